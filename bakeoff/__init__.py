@@ -1,0 +1,1 @@
+"""Compare classifiers fairly, and promote the better one."""

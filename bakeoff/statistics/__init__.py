@@ -1,0 +1,1 @@
+"""Metrics, intervals and tests, as pure functions of arrays."""

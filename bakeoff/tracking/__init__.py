@@ -1,0 +1,1 @@
+"""The MLflow store: runs, the registry and the gate's record."""
