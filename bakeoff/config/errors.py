@@ -1,0 +1,26 @@
+"""The one kind of error that reaches users without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """A mistake that the user can mend. The message names the place and the way out."""
+
+    # An attribute rather than a type, since each stored runtime has an error class of its own.
+    is_user_mistake = True
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the nearest known word, or lists the choices."""
+    choices = {choice.casefold(): choice for choice in known}
+    if near := difflib.get_close_matches(word.casefold(), choices, n=1):
+        return f"Did you mean {choices[near[0]]!r}?"
+    return f"The choices are {listed(choices.values(), most=30)}."
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """The first few items, quoted, and a count of the rest."""
+    quoted = [repr(item) for item in items]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
