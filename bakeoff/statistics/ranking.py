@@ -1,0 +1,125 @@
+"""The order of the variants, and which of them cannot be told from the leader."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from bakeoff.statistics.answers import Answers, Floats, Integers
+from bakeoff.statistics.bounds import unit_numbers
+from bakeoff.statistics.metrics import as_score, higher_is_better, score, terms_interval
+from bakeoff.statistics.paired import bounded_difference, paired_gains
+from bakeoff.statistics.terms import Terms, row_terms
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    score: float  # on all held-out rows, as a mean over seeds
+    low: float
+    high: float
+    spread: float | None  # the standard deviation over folds and seeds
+    tied_with_best: bool
+    behind: float  # the gap to the leader, never negative
+    behind_low: float  # at or below zero for a tie
+    behind_high: float
+
+
+@dataclass(frozen=True)
+class _Variant:
+    terms: Terms  # averaged over seeds
+    seed_variance: float
+    seeds: int
+
+
+def rank_variants(
+    metric: str,
+    held_out: dict[str, list[Answers]],
+    folds: Integers,
+    confidence: float,
+    groups: Integers | None = None,
+) -> list[Standing]:
+    """Best first; equal scores keep their order. Each list holds one Answers a training seed."""
+    if not held_out:
+        return []
+    labels = next(iter(held_out.values()))[0].labels
+    units = unit_numbers(groups, len(labels))
+    folds = np.unique(folds, return_inverse=True)[1]
+    variants = {name: _over_seeds(metric, seeds, units) for name, seeds in held_out.items()}
+    order = sorted(variants, key=lambda name: -round(variants[name].terms.mean, 12))
+    leader, tail = variants[order[0]], (1 - confidence) / 2
+    # Any variant could have come first, so every ordered pair counts as a comparison.
+    error = (1 - confidence) / max(2, len(order) * (len(order) - 1))
+    standings = []
+    for name in order:
+        variant = variants[name]
+        behind = behind_low = behind_high = 0.0
+        if variant is not leader:
+            gains = paired_gains(metric, leader.terms, variant.terms)
+            gap = bounded_difference(metric, gains, labels, units, error)
+            noise = _training_noise(gains[0], [leader, variant], folds, units, tail)
+            noise *= ndtri(error) / ndtri(tail)
+            behind = max(0.0, gap.difference)
+            behind_low, behind_high = _widened(behind, gap.low, gap.high, noise)
+            if higher_is_better(metric):
+                behind_low, behind_high = max(behind_low, -1.0), min(behind_high, 1.0)
+        mean = as_score(metric, round(variant.terms.mean, 12))
+        low, high = terms_interval(metric, variant.terms, labels, units, confidence)
+        noise = _training_noise(variant.terms, [variant], folds, units, tail)
+        low, high = _widened(mean, low, high, noise)
+        low, high = max(low, 0.0), min(high, 1.0) if higher_is_better(metric) else high
+        spread, tied = _spread(metric, held_out[name], folds), behind_low <= 0
+        standings.append(
+            Standing(name, mean, low, high, spread, tied, behind, behind_low, behind_high)
+        )
+    return standings
+
+
+def _over_seeds(metric: str, seeds: list[Answers], units: Integers) -> _Variant:
+    each = [row_terms(metric, answers) for answers in seeds]
+    worst, best = np.mean([(terms.worst, terms.best) for terms in each], axis=0)
+    mean = Terms(np.mean([terms.values for terms in each], axis=0), each[0].weights, worst, best)
+    if len(seeds) == 1:
+        return _Variant(mean, 0.0, 1)
+    strays = np.array([np.bincount(units, mean.weights * (t.values - mean.values)) for t in each])
+    # Seeds that only trade one row's mistake for another's add nothing to the noise of the rows.
+    excess = np.sum(strays.sum(axis=1) ** 2) - np.sum(strays**2)
+    return _Variant(mean, max(0.0, float(excess)) / (len(seeds) * (len(seeds) - 1)), len(seeds))
+
+
+def _training_noise(
+    terms: Terms, variants: list[_Variant], folds: Integers, units: Integers, tail: float
+) -> float:
+    """The half-width that training adds to an interval, on top of the sampling of rows."""
+    square = 0.0
+    count = int(folds.max()) + 1
+    if count > 1:
+        pulls = terms.weights * (terms.values - terms.mean)
+        row_variance = _sum_of_squares(units, pulls)
+        # Nadeau and Bengio's allowance for folds that share most of their training rows.
+        square += ndtri(tail) ** 2 * row_variance * count / (count - 1)
+        # Folds that differ by more than their rows explain show the luck of single fits.
+        excess = _sum_of_squares(folds, pulls) * count / (count - 1) - row_variance
+        square += stdtrit(count - 1, tail) ** 2 * max(0.0, excess)
+    if noisy := [variant for variant in variants if variant.seed_variance > 1e-24]:
+        variance = sum(variant.seed_variance for variant in noisy)
+        freedom = variance**2 / sum(each.seed_variance**2 / (each.seeds - 1) for each in noisy)
+        square += stdtrit(freedom, tail) ** 2 * variance  # Welch's test
+    return math.sqrt(square)
+
+
+def _sum_of_squares(parts: Integers, pulls: Floats) -> float:
+    return float(np.sum(np.bincount(parts, pulls) ** 2))
+
+
+def _widened(centre: float, low: float, high: float, noise: float) -> tuple[float, float]:
+    return centre - math.hypot(centre - low, noise), centre + math.hypot(high - centre, noise)
+
+
+def _spread(metric: str, seeds: list[Answers], folds: Integers) -> float | None:
+    if len(seeds) == 1 and not folds.any():
+        return None
+    parts = [np.flatnonzero(folds == fold) for fold in range(int(folds.max()) + 1)]
+    scores = [score(metric, answers.take(rows)) for answers in seeds for rows in parts]
+    return float(np.std(scores, ddof=1))
