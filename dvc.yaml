@@ -61,3 +61,15 @@ stages:
 
 metrics:
   - reports/scores
+
+plots:
+  - reports/plots/curves.json:
+      template: reports/plots/curves.vega.json
+      title: Learning curves
+      x: epoch
+      y: validation_accuracy
+  - reports/plots/confusion.json:
+      template: reports/plots/confusion.vega.json
+      title: The leader's answers on held-out rows
+      x: predicted
+      y: actual

@@ -1,0 +1,92 @@
+"""The files behind `dvc metrics show`, `dvc metrics diff` and `dvc plots show`."""
+
+import shutil
+from typing import Any
+
+import numpy as np
+
+from bakeoff.config import layout
+from bakeoff.config.files import write_json
+from bakeoff.report.escaping import plot_text
+from bakeoff.report.outcomes import Outcomes
+from bakeoff.report.verdict import Leaderboard, ranked
+from bakeoff.statistics.confusion import confusion_counts
+
+MOST_POINTS = 100
+
+# DVC's own templates colour by revision alone, and want a record for each row, not for each cell.
+PLOT = {
+    "$schema": "https://vega.github.io/schema/vega-lite/v5.json",
+    "data": {"values": "<DVC_METRIC_DATA>"},
+    "title": "<DVC_METRIC_TITLE>",
+}
+CURVES_TEMPLATE = PLOT | {
+    "width": 480,
+    "height": 320,
+    "mark": {"type": "line", "point": True, "tooltip": True},
+    "encoding": {
+        "x": {"field": "epoch", "type": "quantitative", "scale": {"type": "log"}},
+        "y": {"field": "<DVC_METRIC_Y>", "type": "quantitative", "scale": {"zero": False}},
+        "color": {"field": "variant", "sort": None, "scale": {"scheme": "category20"}},
+        "strokeDash": {"field": "rev"},
+    },
+}
+CONFUSION_TEMPLATE = PLOT | {
+    "facet": {"column": {"field": "rev", "title": None}},
+    "spec": {
+        "width": 400,
+        "height": 400,
+        "mark": {"type": "rect", "tooltip": {"content": "data"}},
+        "encoding": {
+            "x": {"field": "predicted", "sort": None, "axis": {"labelOverlap": True}},
+            "y": {"field": "actual", "sort": None, "axis": {"labelOverlap": True}},
+            "color": {"field": "rows", "type": "quantitative", "scale": {"type": "symlog"}},
+        },
+    },
+}
+
+
+def write_scores(leaderboard: Leaderboard) -> None:
+    """A file a variant, which DVC shows as one short row."""
+    shutil.rmtree(layout.SCORES, ignore_errors=True)
+    metric = leaderboard["metric"]
+    keys = {metric: "score", "low": "low", "high": "high", "test": "test_score"}
+    for entry in ranked(leaderboard):
+        scores = {
+            name: round(entry[key], 4) for name, key in keys.items() if entry[key] is not None
+        }
+        write_json(layout.SCORES / f"{entry['name']}.json", scores)
+
+
+def write_plots(outcomes: Outcomes, leaderboard: Leaderboard) -> None:
+    curves = [
+        {
+            "variant": entry["name"],
+            "epoch": point["epoch"],
+            "validation_accuracy": round(point["validation_accuracy"], 4),
+        }
+        for entry in ranked(leaderboard)
+        for point in thinned(outcomes.finished[entry["name"]].training.curves)
+    ]
+    write_json(layout.PLOTS / "curves.json", curves, compact=True)
+    write_json(layout.PLOTS / "confusion.json", _cells(outcomes, leaderboard["best"]), compact=True)
+    write_json(layout.PLOTS / "curves.vega.json", CURVES_TEMPLATE)
+    write_json(layout.PLOTS / "confusion.vega.json", CONFUSION_TEMPLATE)
+
+
+def thinned(points: list[dict[str, float]]) -> list[dict[str, float]]:
+    """Evenly spaced points of a long curve, the first and the last among them."""
+    kept = np.linspace(0, len(points) - 1, min(len(points), MOST_POINTS)).round().astype(int)
+    return [points[position] for position in kept]
+
+
+def _cells(outcomes: Outcomes, name: str) -> list[dict[str, Any]]:
+    """The diagonal comes first, which gives both axes the order of the classes."""
+    classes = [plot_text(label) for label in outcomes.dataset.schema.classes]
+    counts = confusion_counts(outcomes.finished[name].held_out[0])
+    diagonal = [(position, position) for position in range(len(classes))]
+    mistakes = np.argwhere(counts - np.diag(counts.diagonal())).tolist()
+    return [
+        {"actual": classes[true], "predicted": classes[called], "rows": int(counts[true, called])}
+        for true, called in diagonal + mistakes
+    ]

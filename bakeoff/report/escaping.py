@@ -1,0 +1,23 @@
+"""Users' text, made harmless for the places that would otherwise act on it."""
+
+import re
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    """Without line breaks or terminal controls, and cut to `most` characters."""
+    line = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text).split())
+    return line if most is None or len(line) <= most else f"{line[: most - 1]}…"
+
+
+def markdown_text(text: str) -> str:
+    """Text for a Markdown line or table cell: no markup, HTML, link, mention or formula."""
+    escaped = re.sub(r"[\\`*_\[\]|~#$!]", r"\\\g<0>", one_line(text))
+    escaped = re.sub(r"^(\d*)([-+=.)])(?=\s|$|[-=])", r"\1\\\2", escaped)  # Lists and rules.
+    escaped = escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # Links and mentions are found after unescaping, so only an invisible joiner stops them.
+    return re.sub(r"(?i)@|:(?=//)|www(?=\.)", "\\g<0>\u2060", escaped)
+
+
+def plot_text(text: str) -> str:
+    """Text for DVC's plots page, which pastes data into a script element without escaping it."""
+    return re.sub(r"<(?=[A-Za-z/!])", "<\u2060", text)
