@@ -38,7 +38,10 @@ def make_folds(dataset: Dataset, rows: Array, count: int, salt: str) -> list[Fol
 
 
 def _strata(units: Units, labels: Array, spare: int) -> Array:
-    """For each unit, the class of which it holds the largest share; -1 pools tiny strata."""
+    """For each unit, the class of which it holds the largest share.
+
+    The stratum -1 pools classes that have too few units, or whose rows mostly lie in others'.
+    """
     totals = np.bincount(labels)
     strata = np.empty(len(units.sizes), np.intp)
     strata[units.of_row] = labels
@@ -47,7 +50,9 @@ def _strata(units: Units, labels: Array, spare: int) -> Array:
         unit, label = np.divmod(pairs, len(totals))
         order = np.lexsort((counts / totals[label], unit))
         strata = label[order][np.diff(unit[order], append=-1) != 0]
-    return np.where(np.bincount(strata)[strata] > spare, strata, -1)
+    at_home = np.bincount(labels[strata[units.of_row] == labels], minlength=len(totals))
+    distinct = (np.bincount(strata, minlength=len(totals)) > spare) & (at_home > totals / 2)
+    return np.where(distinct[strata], strata, -1)
 
 
 def _drawn(units: Units, strata: Array, share: float, spare: int) -> Array:
