@@ -1,0 +1,82 @@
+"""The model card: a version's description in the registry."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from bakeoff.config import layout
+from bakeoff.config.files import read_json
+from bakeoff.models.results import load_training
+
+LONGEST_DESCRIPTION = 5000  # MLflow's column.
+
+
+def model_card(variant: str) -> str:
+    schema = read_json(layout.MODELS / variant / "model.json")["schema"]
+    scores = read_json(layout.VARIANT_REPORTS / variant / "metrics.json")
+    counts = read_json(layout.SPLIT / "summary.json")["counts"]
+    digest = read_json(layout.VALIDATED / "dataset.json")["digest"]
+    sizes = ", ".join(f"{sum(counts[part]):,} {part}" for part in ("train", "validation", "test"))
+    lines = [
+        f"Variant {code(variant)}, with {load_training(variant).parameters:,} parameters.",
+        "",
+        f"- **Data:** {sizes} rows; digest {code(digest[:12])}.",
+        f"- **Classes:** {_some(schema['classes'])}.",
+        f"- **Input:** {_input_form(schema)}.",
+        "- **Output:** `prediction`, `confidence` and a `probability_` column for each class.",
+        *(f"- **{rows.title()}:** {_scores(scores[rows])}." for rows in ("validation", "test")),
+        f"- **Weak spots, on validation rows:** {'; '.join(_weak_spots(variant))}.",
+    ]
+    return "\n".join(lines)[:LONGEST_DESCRIPTION]
+
+
+def code(text: str) -> str:
+    """A Markdown code span, in which a user's text stays text."""
+    text = " ".join(text.split())[:60]
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _some(items: Sequence[str], most: int = 12) -> str:
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(code, items[:most])) + rest
+
+
+def _input_form(schema: dict[str, Any]) -> str:
+    if schema["image"]:
+        shape = "x".join(map(str, schema["image"]))
+        return f"{shape} images, as rows of pixels, arrays, or PNG or JPEG files in base64"
+    by_kind: dict[str, list[str]] = {}
+    for name, kind in schema["columns"].items():
+        by_kind.setdefault(kind, []).append(name)
+    columns = "; ".join(f"{kind} {_some(names)}" for kind, names in by_kind.items())
+    return f"raw rows, with columns matched by name: {columns}"
+
+
+def _scores(scores: dict[str, Any]) -> str:
+    others = {"balanced_accuracy": "balanced accuracy", "macro_f1": "macro F1"}
+    others |= {"log_loss": "log loss", "calibration_error": "calibration error"}
+    return ", ".join(
+        [
+            f"accuracy {scores['accuracy']:.2%} (95% interval {scores['accuracy_low']:.2%} "
+            f"to {scores['accuracy_high']:.2%})",
+            *(f"{words} {scores[k]:.4f}" for k, words in others.items() if scores[k] is not None),
+        ]
+    )
+
+
+def _weak_spots(variant: str) -> list[str]:
+    confusion = read_json(layout.VARIANT_REPORTS / variant / "confusion.json")
+    classes, counts = confusion["classes"], confusion["validation"]["counts"]
+    recalls = sorted((row[i] / sum(row), i) for i, row in enumerate(counts) if sum(row) > row[i])
+    spots = []
+    for recall, true in recalls[:3]:
+        _, taken_for = max((count, i) for i, count in enumerate(counts[true]) if i != true)
+        spots.append(
+            f"{code(classes[true])} has recall {recall:.1%} on {sum(counts[true]):,} rows, and is "
+            f"most often taken for {code(classes[taken_for])}"
+        )
+    if shifted := load_training(variant).shifted:
+        pixels = max(shifted, key=int)
+        spots.append(f"accuracy is {shifted[pixels]:.1%} on images moved by {pixels} px")
+    return spots or ["no mistakes were seen"]

@@ -1,0 +1,149 @@
+"""The way in to MLflow: `with open_store(params.name) as store`, then `store.client`."""
+
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bakeoff.config import process
+from bakeoff.config.errors import UserError
+from bakeoff.tracking import local_store
+from bakeoff.tracking.location import Location, find_store
+
+SECONDS_TO_ANSWER = 9
+SETTINGS = {
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_UV_AUTO_DETECT": "false",
+}
+
+
+@dataclass(frozen=True)
+class Store:
+    name: str  # Of the experiment and the registered model.
+    location: Location
+    client: Any  # An MlflowClient.
+
+    def has_files(self, artifact_uri: str) -> bool:
+        """False when a local store has lost this folder, as after `git clean`."""
+        is_path = self.location.database is not None and Path(artifact_uri).is_absolute()
+        return not is_path or Path(artifact_uri).is_dir()
+
+
+def import_mlflow(*unneeded: str) -> None:
+    """Import MLflow without the extras that are half of its start-up.
+
+    They stay off for the whole process, so this is for stages and commands, not for libraries.
+    """
+    process.go_offline()
+    with process.without_modules("fastapi", "scipy", "databricks", *unneeded):
+        import mlflow  # noqa: F401
+
+
+@contextmanager
+def open_store(name: str) -> Iterator[Store]:
+    """Open the store, made first if need be. Its failures become a UserError with no secrets."""
+    location = find_store()
+    process.go_offline()
+    for key, value in SETTINGS.items():
+        os.environ.setdefault(key, value)
+    import mlflow
+
+    logger = logging.getLogger("mlflow")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)  # Its warnings quote the URI, password and all.
+    try:
+        if location.database is None:
+            _in_time(lambda: _knock(location, name))
+        elif local_store.exists(location):
+            local_store.follow_move(location)
+        else:
+            local_store.create(location)
+        yield Store(name, location, mlflow.MlflowClient(location.uri, location.uri))
+    except _store_failures() as error:
+        cause = location.redact(str(error)).strip().partition("\n")[0][:400]
+        way_out = "" if location.database else "\nCheck MLFLOW_TRACKING_URI and the server."
+        raise UserError(f"The MLflow store at {location.shown} failed: {cause}{way_out}") from None
+    finally:
+        logger.setLevel(level)
+
+
+def _store_failures() -> tuple[type[Exception], ...]:
+    from mlflow.exceptions import MlflowException
+    from requests import RequestException
+
+    database = (
+        [sys.modules["sqlalchemy"].exc.SQLAlchemyError] if "sqlalchemy" in sys.modules else []
+    )
+    return (MlflowException, RequestException, *database)
+
+
+def _knock(location: Location, name: str) -> None:
+    if location.artifacts is None:
+        import mlflow
+
+        mlflow.MlflowClient(location.uri, location.uri).get_experiment_by_name(name)
+    else:
+        import sqlalchemy
+
+        sqlalchemy.create_engine(location.uri, poolclass=sqlalchemy.NullPool).connect().close()
+
+
+def _in_time(call: Callable[[], None]) -> None:
+    """One deadline for name look-up, connection and retries, which no MLflow setting gives."""
+    from mlflow.exceptions import MlflowException
+
+    outcome: Future[str] = Future()
+
+    def attempt() -> None:
+        try:
+            call()
+            outcome.set_result("")
+        except Exception as error:
+            outcome.set_result(str(error) or type(error).__name__)
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(SECONDS_TO_ANSWER)
+    if failure := outcome.result() if outcome.done() else f"no answer in {SECONDS_TO_ANSWER} s":
+        raise MlflowException(f"it cannot be reached ({failure})")
+
+
+def experiment_id(store: Store, name: str | None = None) -> str:
+    """The project's experiment, or another, made or restored if need be."""
+    from mlflow.exceptions import MlflowException
+
+    name = name or store.name
+    if (experiment := store.client.get_experiment_by_name(name)) is None:
+        folder = store.location.artifacts and f"{store.location.artifacts}/{name}"
+        kind = {"mlflow.experimentKind": "custom_model_development"}  # Or the UI opens on GenAI.
+        try:
+            return str(store.client.create_experiment(name, folder, kind))
+        except MlflowException:
+            if (experiment := store.client.get_experiment_by_name(name)) is None:
+                raise
+    if experiment.lifecycle_stage != "active":
+        store.client.restore_experiment(experiment.experiment_id)
+    return str(experiment.experiment_id)
+
+
+def flatten(settings: Any, prefix: str = "") -> dict[str, str]:
+    """Nested settings as MLflow params, with dotted keys."""
+    flat = {}
+    for key, value in settings.items():
+        if key == "members":
+            value = dict(enumerate(value))
+        # Keys of other mappings are the user's own text, which MLflow may refuse.
+        if isinstance(value, dict) and key not in ("class_weight", "options"):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = str(value)[:6000]
+    return flat
