@@ -82,7 +82,7 @@ def judge(
         reason = f"The challenger is within the margin of {margin:g} of {rival} ({evidence})."
     else:
         needed = _rows_needed(gain, margin, confidence, rows)
-        outlook = "a gap this small is unlikely to be settled by more rows"
+        outlook = "more rows are unlikely to settle it"
         if needed:
             outlook = f"about {needed:,} test rows would settle it"
         reason = f"Too close to call against {rival} ({evidence}): {outlook}."
@@ -143,7 +143,8 @@ def _recall_fall(
 
 def _rows_needed(gain: Difference, margin: float, confidence: float, rows: int) -> int | None:
     """Test rows that would decide if the measured gain is the true one, to two digits."""
-    if any(abs(sample.mean + margin) < 1e-6 for sample in gain.samples):
+    gaps = [sample.mean + margin for sample in gain.samples]
+    if min(gaps) < 1e-6 and max(gaps) > -1e-6:  # a dead heat, or clipping reverses the order
         return None
     growth = max(growth_to_settle(sample, -margin, 1 - confidence) for sample in gain.samples)
     needed = max(rows * growth, rows + 1)

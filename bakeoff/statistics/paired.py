@@ -46,7 +46,8 @@ def gain_over_guessing(
     elif metric == "log_loss":
         # Clipped at a fifth of the class's share: any limit under 1/e leaves a guess no gain.
         values = terms.values - np.log(sizes[answers.labels] / rows)
-        gain = Terms(values, terms.weights, -math.log(5), math.log(rows / sizes[sizes > 0].min()))
+        worst, best = -math.log(5), math.log(rows / sizes[sizes > 0].min())
+        gain = Terms(values, terms.weights, worst, best, clip=worst)
         gains = [gain, gain.clipped()]
     else:
         chance = 0.5 if metric == "roc_auc" else 1 / np.count_nonzero(sizes)

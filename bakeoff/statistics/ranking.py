@@ -1,7 +1,7 @@
 """The order of the variants, and which of them cannot be told from the leader."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -29,7 +29,7 @@ class Standing:
 @dataclass(frozen=True)
 class _Variant:
     terms: Terms  # averaged over seeds
-    seed_variance: float
+    seed_variance: float  # of that average
     seeds: int
 
 
@@ -46,7 +46,7 @@ def rank_variants(
     labels = next(iter(held_out.values()))[0].labels
     units = unit_numbers(groups, len(labels))
     folds = np.unique(folds, return_inverse=True)[1]
-    variants = {name: _over_seeds(metric, seeds, units) for name, seeds in held_out.items()}
+    variants = {name: _over_seeds(metric, seeds) for name, seeds in held_out.items()}
     order = sorted(variants, key=lambda name: -round(variants[name].terms.mean, 12))
     leader, tail = variants[order[0]], (1 - confidence) / 2
     # Any variant could have come first, so every ordered pair counts as a comparison.
@@ -58,15 +58,14 @@ def rank_variants(
         if variant is not leader:
             gains = paired_gains(metric, leader.terms, variant.terms)
             gap = bounded_difference(metric, gains, labels, units, error)
-            noise = _training_noise(gains[0], [leader, variant], folds, units, tail)
-            noise *= ndtri(error) / ndtri(tail)
+            noise = _training_noise(gains[0], [leader, variant], folds, units, tail, error)
             behind = max(0.0, gap.difference)
             behind_low, behind_high = _widened(behind, gap.low, gap.high, noise)
             if higher_is_better(metric):
                 behind_low, behind_high = max(behind_low, -1.0), min(behind_high, 1.0)
         mean = as_score(metric, round(variant.terms.mean, 12))
         low, high = terms_interval(metric, variant.terms, labels, units, confidence)
-        noise = _training_noise(variant.terms, [variant], folds, units, tail)
+        noise = _training_noise(variant.terms, [variant], folds, units, tail, tail)
         low, high = _widened(mean, low, high, noise)
         low, high = max(low, 0.0), min(high, 1.0) if higher_is_better(metric) else high
         spread, tied = _spread(metric, held_out[name], folds), behind_low <= 0
@@ -76,36 +75,46 @@ def rank_variants(
     return standings
 
 
-def _over_seeds(metric: str, seeds: list[Answers], units: Integers) -> _Variant:
+def _over_seeds(metric: str, seeds: list[Answers]) -> _Variant:
     each = [row_terms(metric, answers) for answers in seeds]
     worst, best = np.mean([(terms.worst, terms.best) for terms in each], axis=0)
-    mean = Terms(np.mean([terms.values for terms in each], axis=0), each[0].weights, worst, best)
-    if len(seeds) == 1:
-        return _Variant(mean, 0.0, 1)
-    strays = np.array([np.bincount(units, mean.weights * (t.values - mean.values)) for t in each])
-    # Seeds that only trade one row's mistake for another's add nothing to the noise of the rows.
-    excess = np.sum(strays.sum(axis=1) ** 2) - np.sum(strays**2)
-    return _Variant(mean, max(0.0, float(excess)) / (len(seeds) * (len(seeds) - 1)), len(seeds))
+    values = np.mean([terms.values for terms in each], axis=0)
+    mean = replace(each[0], values=values, worst=float(worst), best=float(best))
+    variance = np.var([terms.mean for terms in each], ddof=1) / len(each) if each[1:] else 0.0
+    return _Variant(mean, float(variance), len(each))
 
 
 def _training_noise(
-    terms: Terms, variants: list[_Variant], folds: Integers, units: Integers, tail: float
+    terms: Terms,
+    variants: list[_Variant],
+    folds: Integers,
+    units: Integers,
+    tail: float,
+    error: float,
 ) -> float:
-    """The half-width that training adds to an interval, on top of the sampling of rows."""
-    square = 0.0
-    count = int(folds.max()) + 1
+    """The half-width that training adds to a bound, on top of the sampling of rows.
+
+    `error` is `tail` after the correction for the number of comparisons.
+    """
+
+    def allowance(variance: float, freedom: float) -> float:
+        # Student's tails pay once for the few fits behind a variance, not once a comparison.
+        few_fits = stdtrit(freedom, tail) ** 2 - ndtri(tail) ** 2
+        return float(variance * (ndtri(error) ** 2 + few_fits))
+
+    square, count = 0.0, int(folds.max()) + 1
     if count > 1:
         pulls = terms.weights * (terms.values - terms.mean)
         row_variance = _sum_of_squares(units, pulls)
-        # Nadeau and Bengio's allowance for folds that share most of their training rows.
-        square += ndtri(tail) ** 2 * row_variance * count / (count - 1)
-        # Folds that differ by more than their rows explain show the luck of single fits.
+        # Nadeau and Bengio's allowance for folds that share most of their training rows, or more
+        # if the folds differ by more than their rows explain, which is the luck of single fits.
+        overlap = ndtri(error) ** 2 * row_variance * count / (count - 1)
         excess = _sum_of_squares(folds, pulls) * count / (count - 1) - row_variance
-        square += stdtrit(count - 1, tail) ** 2 * max(0.0, excess)
+        square += max(overlap, allowance(excess, count - 1))
     if noisy := [variant for variant in variants if variant.seed_variance > 1e-24]:
         variance = sum(variant.seed_variance for variant in noisy)
-        freedom = variance**2 / sum(each.seed_variance**2 / (each.seeds - 1) for each in noisy)
-        square += stdtrit(freedom, tail) ** 2 * variance  # Welch's test
+        welch = variance**2 / sum(each.seed_variance**2 / (each.seeds - 1) for each in noisy)
+        square += allowance(variance, welch)
     return math.sqrt(square)
 
 

@@ -25,4 +25,5 @@ def suspect_labels(answers: Answers) -> Integers:
     # The more classes share the doubt, the less of it a stray label gets.
     unlikely = UNLIKELY / math.sqrt(probabilities.shape[1] - 1)
     suspect = (likeliest >= SURE) & (given <= unlikely)
-    return wrong[suspect][np.argsort((given / likeliest)[suspect], kind="stable")]
+    order = np.argsort(given / likeliest, kind="stable")
+    return np.asarray(wrong[order[suspect[order]]])

@@ -8,6 +8,7 @@ from bakeoff.statistics.answers import Answers, Floats
 from bakeoff.statistics.curves import placements
 
 LEAST_PROBABILITY = 1e-7  # where Keras clips the log loss
+LEAST_TESTED_PROBABILITY = 1e-3  # allowing for worse unseen rows would cost most of a test's power
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Terms:
     weights: Floats
     worst: float
     best: float
+    clip: float = -np.inf  # for a metric with no natural worst value
 
     @property
     def mean(self) -> float:
@@ -32,12 +34,11 @@ class Terms:
         return Terms(self.values - other.values, self.weights, worst, best)
 
     def clipped(self) -> "Terms":
-        values = np.clip(self.values, self.worst, self.best)
-        return Terms(values, self.weights, self.worst, self.best)
+        return Terms(np.maximum(self.values, self.clip), self.weights, self.clip, self.best)
 
 
 def row_terms(metric: str, answers: Answers) -> Terms:
-    rows, classes = answers.probabilities.shape
+    rows = len(answers.labels)
     match metric:
         case "accuracy":
             return Terms(answers.correct.astype(float), np.full(rows, 1 / rows), 0, 1)
@@ -46,9 +47,7 @@ def row_terms(metric: str, answers: Answers) -> Terms:
         case "macro_f1":
             return _f1_terms(answers)
         case "log_loss":
-            # The loss has no useful limit, so a row is taken to be at worst 100 times below chance.
-            logs = np.log(np.clip(answers.probability_of(answers.labels), LEAST_PROBABILITY, 1))
-            return Terms(logs, np.full(rows, 1 / rows), -float(np.log(100 * classes)), 0)
+            return _log_terms(answers)
         case "roc_auc":
             # A pair has two rows, so each row moves the area twice as far as it would move a mean.
             shares, weights = placements(answers)
@@ -60,6 +59,17 @@ def row_terms(metric: str, answers: Answers) -> Terms:
 def _balanced_weights(answers: Answers) -> Floats:
     sizes = answers.class_sizes
     return 1.0 / (np.count_nonzero(sizes) * sizes[answers.labels])
+
+
+def _log_terms(answers: Answers) -> Terms:
+    rows, classes = answers.probabilities.shape
+    logs = np.log(np.clip(answers.probability_of(answers.labels), LEAST_PROBABILITY, 1))
+    clip = min(LEAST_TESTED_PROBABILITY, 0.01 / classes)
+    # A bold model's next mistake costs more than the clip: its usual second choice tells how much.
+    others = np.arange(classes) != answers.predicted[:, None]
+    second = float(np.median(answers.probabilities.max(axis=1, where=others, initial=0)))
+    worst = np.log(np.clip(second, LEAST_PROBABILITY, max(clip, LEAST_PROBABILITY)))
+    return Terms(logs, np.full(rows, 1 / rows), float(worst), 0, float(np.log(clip)))
 
 
 def _f1_terms(answers: Answers) -> Terms:
