@@ -1,0 +1,99 @@
+"""One ONNX graph from the members' graphs, in a form that is the same bytes on every run."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+import numpy as np
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+OPSET = 18
+
+
+def make_model(
+    nodes: Sequence[NodeProto], weights: Sequence[TensorProto], inputs: dict[str, int], classes: int
+) -> ModelProto:
+    """A model from inputs of the given widths to the tensor named "probabilities"."""
+    *given, answer = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
+        for name, width in (*inputs.items(), ("probabilities", classes))
+    )
+    graph = helper.make_graph(nodes, "bakeoff", given, [answer], weights)
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 3)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=9, producer_name="bakeoff")
+
+
+def join(members: Sequence[ModelProto], temperature: float, classes: int) -> ModelProto:
+    """The mean of the members' probabilities, calibrated as `apply_temperature` does."""
+    numbers = count()
+    inputs = {}
+    for member in members:
+        (given,) = member.graph.input
+        inputs[given.name] = given.type.tensor_type.shape.dim[1].dim_value
+        _make_canonical(member.graph, {given.name: given.name}, numbers)
+    nodes = [node for member in members for node in member.graph.node]
+    weights = [weight for member in members for weight in member.graph.initializer]
+    answers = [member.graph.output[0].name for member in members]
+    if temperature == 1:
+        nodes.append(helper.make_node("Mean", answers, ["probabilities"]))
+    else:
+        for name, value in (("least", 1e-30), ("temperature", temperature)):
+            weights.append(numpy_helper.from_array(np.array(value, np.float32), name))
+        nodes += [
+            helper.make_node("Mean", answers, ["mean"]),
+            helper.make_node("Max", ["mean", "least"], ["positive"]),
+            helper.make_node("Log", ["positive"], ["logarithm"]),
+            helper.make_node("Div", ["logarithm", "temperature"], ["tempered"]),
+            helper.make_node("Softmax", ["tempered"], ["probabilities"]),
+        ]
+    return make_model(nodes, weights, inputs, classes)
+
+
+def _make_canonical(graph: GraphProto, names: dict[str, str], numbers: Iterator[int]) -> None:
+    """Order and name everything by a walk back from the outputs: tf2onnx's own order varies."""
+    producers = {output: node for node in graph.node for output in node.output}
+    stored = {weight.name: weight for weight in graph.initializer}
+    nodes, weights = [], []
+    names = names | {"": ""}
+    for given in graph.input:
+        given.name = names.setdefault(given.name, f"t{next(numbers)}")
+    waiting = [output.name for output in reversed(graph.output)]
+    while waiting:
+        name = waiting.pop()
+        if name in names:
+            continue
+        if name in stored:
+            names[name] = stored[name].name = f"t{next(numbers)}"
+            weights.append(stored[name])
+            continue
+        node = producers[name]
+        if needed := [its for its in _inputs_of(node) if its not in names]:
+            waiting += [name, *reversed(needed)]
+            continue
+        names |= {output: f"t{next(numbers)}" for output in node.output if output}
+        node.input[:] = [names[its] for its in node.input]
+        node.output[:] = [names[its] for its in node.output]
+        node.name = ""
+        node.attribute.sort(key=lambda attribute: attribute.name)
+        for body in _bodies(node):
+            _make_canonical(body, names, numbers)
+        nodes.append(node)
+    for output in graph.output:
+        output.name = names[output.name]
+    for value in (*graph.input, *graph.output):
+        for dimension in value.type.tensor_type.shape.dim:
+            dimension.ClearField("dim_param")
+    graph.CopyFrom(helper.make_graph(nodes, "graph", graph.input, graph.output, weights))
+
+
+def _bodies(node: NodeProto) -> list[GraphProto]:
+    return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
+
+
+def _inputs_of(node: NodeProto) -> list[str]:
+    """A node's inputs, and what the body of its loop or branch takes from outside."""
+    inputs = list(node.input)
+    for body in _bodies(node):
+        own = {its.name for its in (*body.input, *body.initializer)}
+        own |= {output for inner in body.node for output in inner.output}
+        inputs += sorted({its for inner in body.node for its in _inputs_of(inner)} - own)
+    return inputs

@@ -1,0 +1,1 @@
+"""Keras models. The only folder that imports TensorFlow."""
