@@ -13,4 +13,5 @@ def main() -> None:
     print(f"\n{how_to_open()}")
 
 
-process.run(main)
+if __name__ == "__main__":
+    process.run(main)

@@ -8,7 +8,6 @@ MODEL_DIGEST = "bakeoff.model"
 DATA_DIGEST = "bakeoff.data"
 VARIANT = "bakeoff.variant"
 RECIPE = "bakeoff.recipe"
-RECORD = "bakeoff.record"
 
 # Where a logged model keeps the files of `stored.SERVED_FILES`.
 SERVED_FOLDER = "artifacts"

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -15,6 +14,7 @@ from bakeoff.config import layout
 from bakeoff.config.files import read_json, write_json
 from bakeoff.models.results import Training, load_training
 from bakeoff.tracking import names
+from bakeoff.tracking.origin import git_commit
 from bakeoff.tracking.packaging import log_model
 from bakeoff.tracking.results import Result
 from bakeoff.tracking.store import Store, experiment_id, flatten
@@ -125,13 +125,3 @@ def _tables(name: str, training: Training) -> dict[str, Any]:
             "data": [[layer[key] for key in layer_keys] for layer in training.layers],
         },
     }
-
-
-def git_commit() -> str | None:
-    """None before the first commit. A queued DVC experiment names the commit it started from."""
-    if baseline := os.environ.get("DVC_EXP_BASELINE_REV"):
-        return baseline
-    if not shutil.which("git"):
-        return None
-    done = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True)
-    return done.stdout.strip() if done.returncode == 0 else None

@@ -14,14 +14,23 @@ from bakeoff.tracking.results import Leader, is_intact
 from bakeoff.tracking.store import Store
 
 
-def registered_model(store: Store) -> Any:
+def registered_model(store: Store, name: str | None = None) -> Any:
     """None only when the store answers that there is none; any other failure is raised."""
     try:
-        return store.client.get_registered_model(store.name)
+        return store.client.get_registered_model(name or store.name)
     except MlflowException as error:
         if error.error_code == "RESOURCE_DOES_NOT_EXIST":
             return None
         raise
+
+
+def ensure_registered(store: Store, name: str, description: str | None = None) -> None:
+    if registered_model(store, name) is None:
+        try:
+            store.client.create_registered_model(name, description=description)
+        except MlflowException:
+            if registered_model(store, name) is None:  # Or another process has just made it.
+                raise
 
 
 def aliases(store: Store) -> dict[str, int]:
@@ -50,12 +59,7 @@ def ensure_version(store: Store, leader: Leader, run: Any) -> int:
         return version
     from bakeoff.tracking.card import model_card
 
-    if registered_model(store) is None:
-        try:
-            store.client.create_registered_model(store.name)
-        except MlflowException:
-            if registered_model(store) is None:
-                raise
+    ensure_registered(store, store.name)
     model_id = store.client.get_run(run.info.run_id).outputs.model_outputs[0].model_id
     copied = (names.VARIANT, names.RECIPE, names.DATA_DIGEST)
     created = store.client.create_model_version(
