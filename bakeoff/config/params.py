@@ -32,6 +32,10 @@ class DataParams(Section):
         description="Height, width and channels of pixel columns, or to bring image files to.",
     )
     ignore: list[int | str] = Field([], description="Columns that no model may learn from.")
+    keep: list[int | str] = Field([], description="Columns to learn from though they look leaky.")
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark, for files whose numbers leave it in doubt."
+    )
     classes: list[str] | None = Field(None, description="The classes, as written and in order.")
     group: int | str | None = Field(None, description="Rows that share it stay in one split.")
     time: int | str | None = Field(None, description="The latest rows by it are held out.")
@@ -135,8 +139,12 @@ def parse_params(content: Any, source: str = str(layout.PARAMS)) -> Params:
     try:
         return Params.model_validate(content)
     except ValidationError as error:
-        problems = dict.fromkeys(_describe(problem, content) for problem in error.errors())
-        raise UserError("\n".join(f"{source}: {line}" for line in problems)) from None
+        raise UserError(describe_problems(error, content, source)) from None
+
+
+def describe_problems(error: ValidationError, content: Any, source: str) -> str:
+    problems = dict.fromkeys(_describe(problem, content) for problem in error.errors())
+    return "\n".join(f"{source}: {line}" for line in problems)
 
 
 def _describe(problem: Any, content: Any) -> str:

@@ -1,0 +1,71 @@
+"""PNG and JPEG files."""
+
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from bakeoff.config.errors import UserError
+from bakeoff.data.limits import refuse_beyond_limit
+from bakeoff.data.reading.batch import Batch, Options
+from bakeoff.data.reading.source import Source
+from bakeoff.data.reading.streams import unreadable
+from bakeoff.inference.runtime import Array, parse_picture
+
+LONGEST_SIDE = 64
+BYTES = 1 << 22
+
+
+def picture_shape(files: Sequence[Path]) -> list[int]:
+    """A size for these images: their usual one, shrunk to 64 pixels a side; grey if all are."""
+    sizes, coloured = [], False
+    for path in files[:: max(1, len(files) // 64)]:
+        with _opened(path) as picture:
+            turned = picture.getexif().get(0x0112, 1) > 4
+            sizes.append(picture.size if turned else picture.size[::-1])
+            coloured = coloured or bool(np.ptp(parse_picture(picture, (16, 16, 3)), 2).max() > 2)
+    usual = np.median(sizes, axis=0)
+    usual *= min(1, LONGEST_SIDE / usual.max())
+    return [*(max(1, round(side)) for side in usual), 3 if coloured else 1]
+
+
+def read_pictures(source: Source, options: Options) -> Iterator[Batch]:
+    shape = options.image or picture_shape(source.files)
+
+    def pixels_of(path: Path) -> Array:
+        with _opened(path) as picture:
+            return options.parse_picture(picture, shape)
+
+    step = max(1, BYTES // math.prod(shape))
+    with ThreadPoolExecutor(4) as pool:
+        for start in range(0, len(source.files), step):
+            files = source.files[start : start + step]
+            # Decoding releases the interpreter's lock, which pays only for larger files.
+            each = pool.map if files[0].stat().st_size > 20_000 else map
+            yield Batch(
+                source.files,
+                np.arange(len(files)) + start,
+                np.zeros(len(files), np.int64),
+                pixels=np.stack(list(each(pixels_of, files))),
+                labels=source.labels and source.labels[start : start + step],
+            )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path, formats=["PNG", "JPEG"]) as picture:
+            refuse_beyond_limit("pixels in an image file", math.prod(picture.size), path)
+            yield picture
+    except UserError:
+        raise
+    except UnidentifiedImageError:
+        raise UserError(f"{path} is not a PNG or JPEG image. Convert or remove it.") from None
+    except Image.DecompressionBombError as error:
+        raise UserError(f"{path} is beyond the limit on image size. {error}") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise unreadable(path, error) from None

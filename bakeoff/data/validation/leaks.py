@@ -1,0 +1,126 @@
+"""Columns that would let a model score well without having learned anything."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.inference.runtime import Array
+
+ENOUGH_ROWS = 20  # In fewer, any column may look like an id.
+GLANCE = 2_000
+ID_NAME = re.compile(
+    r"(?i:^(unnamed: \d+|index|idx|row.?(names?|num\w*)?)$|(^|[\W_])id$)|[a-z]I[dD]$"
+)
+
+
+def find_leaks(dataset: Dataset) -> dict[str, str]:
+    """Counters, ids, free text and one-to-one recodings of the label, each with its reason."""
+    leaks = {}
+    training = np.flatnonzero(~dataset.supplied_test)
+    glance = training[:: 1 + len(training) // GLANCE]
+    classes = len(dataset.schema.classes)
+    for name, values, levels in _columns(dataset):
+        glimpse = values[glance]
+        if len(np.unique(glimpse)) <= classes + 1 and _recodes(
+            values[training], dataset.labels[training], levels is not None
+        ):
+            leaks[name] = "a copy of the label under other names"
+        elif len(values) < ENOUGH_ROWS or dataset.schema.columns[name] == "date":
+            continue
+        elif levels is not None:
+            if reason := _text_reason(values, levels):
+                leaks[name] = reason
+        elif (glimpse == glimpse.round()).all() and _counts(name, values, glimpse, dataset):
+            leaks[name] = "a counter or running id"
+    return leaks
+
+
+def find_separators(dataset: Dataset) -> list[str]:
+    """Columns that tell all the classes apart by themselves."""
+    training = np.flatnonzero(~dataset.supplied_test)
+    glance = training[:: 1 + len(training) // GLANCE]
+    return [
+        name
+        for name, values, levels in _columns(dataset)
+        if len(training) >= ENOUGH_ROWS
+        and (levels is None or len(levels) <= len(training) / 4)
+        and all(
+            _separates(values[rows], dataset.labels[rows], levels is not None)
+            for rows in (glance, training)
+        )
+    ]
+
+
+def _columns(dataset: Dataset) -> Iterator[tuple[str, Array, list[str] | None]]:
+    if dataset.schema.image or len(dataset.schema.classes) < 2:
+        return
+    for index, name in enumerate(dataset.schema.named("number", "date")):
+        yield name, dataset.rows.numbers[:, index], None
+    for index, name in enumerate(dataset.schema.named("category")):
+        yield name, dataset.rows.codes[:, index], dataset.rows.levels[index]
+
+
+def _determines(values: Array, labels: Array) -> bool:
+    _, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    return bool((labels[first][codes] == labels).all())
+
+
+def _recodes(values: Array, labels: Array, is_category: bool) -> bool:
+    if is_category:
+        filled = values != 0
+    else:
+        filled = ~np.isnan(values)
+        values = np.where(filled, values, -np.inf)
+    # A gap may be one class's code, or just a gap in the copy.
+    for rows in (filled | True, filled):
+        own, others = values[rows], labels[rows]
+        plenty = 2 * len(own) >= len(values) and np.ptp(others) > 0
+        if plenty and _determines(others, own) and _determines(own, others):
+            return True
+    return False
+
+
+def _separates(values: Array, labels: Array, is_category: bool) -> bool:
+    if not is_category:
+        filled = ~np.isnan(values)
+        if 2 * filled.sum() < len(filled):
+            return False
+        order = np.argsort(values[filled])
+        values, labels = values[filled][order], labels[filled][order]
+        if not 1 < np.count_nonzero(np.diff(labels)) + 1 == len(np.unique(labels)):
+            return False
+    return _determines(values, labels)
+
+
+def _text_reason(codes: Array, levels: list[str]) -> str | None:
+    filled, distinct = np.count_nonzero(codes), len(levels) - 1
+    some = levels[1 :: 1 + distinct // GLANCE]
+    wordy = bool(some) and np.mean([len(level.split()) for level in some]) >= 4
+    if wordy and distinct >= max(10, filled / 3):
+        return "free text"
+    if filled >= ENOUGH_ROWS and distinct >= 0.8 * filled:
+        return "an id: nearly every row has its own value"
+    return None
+
+
+def _counts(name: str, values: Array, glimpse: Array, dataset: Dataset) -> bool:
+    if len(np.unique(glimpse)) < max(ENOUGH_ROWS / 2, len(glimpse) / 50):
+        return False
+    values = values.astype(np.float64)
+    distinct, steps = np.unique(values), np.diff(values)
+    if not np.isfinite(distinct).all():
+        return False
+    # Beyond 2**24, float32 merges neighbouring ids.
+    apart = max(1, float(np.spacing(np.float32(distinct[-1]))))
+    share = len(distinct) / len(values)
+    if ID_NAME.search(name) and share * apart >= 0.3:
+        return True
+    within_file = steps[np.diff(dataset.file_index) == 0]
+    if share >= 0.1 and len(distinct) > 31 and np.mean(within_file == 1) >= 0.9:
+        return True  # It starts again in each file or batch.
+    spacings = np.diff(distinct)
+    evenly_spaced = np.mean(spacings == spacings.min()) >= 0.6
+    dense = share * (apart if spacings.min() == apart else 1) >= 0.9
+    return bool((dense and evenly_spaced) or (steps > 0).all() or (steps < 0).all())
