@@ -7,7 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from bakeoff.config import layout
 from bakeoff.config.files import digest_of_value, write_json
@@ -16,15 +15,15 @@ from bakeoff.config.process import note
 from bakeoff.data.digests import variant_inputs
 from bakeoff.inference import runtime
 from bakeoff.inference.runtime import Array
-from bakeoff.models.fitting import FoldResult, Trainer, Workload, derived_seed, load_workload
+from bakeoff.models.fitting import FoldResult, Trainer, Workload, load_workload
+from bakeoff.models.folds import fit_all
 from bakeoff.models.graphs import join
-from bakeoff.models.lesson import Diverged, Lesson
+from bakeoff.models.lesson import Diverged
 from bakeoff.models.results import Training, save_training
 from bakeoff.models.suitability import check_suits
 from bakeoff.statistics.calibration import apply_temperature, fit_temperature
 
 ROWS_TO_CHECK_EXPORT = 256
-BAR = "{desc} {percentage:3.0f}% |{bar}| {elapsed}<{remaining}"
 
 
 def train_variant(params: Params, name: str) -> None:
@@ -33,7 +32,7 @@ def train_variant(params: Params, name: str) -> None:
     trainer = Trainer(workload, variant)
     started = time.perf_counter()
     try:
-        repeats = _fit_all(trainer, params, name)
+        repeats = fit_all(trainer, params, name)
         seconds = time.perf_counter() - started
         training = _export(trainer, repeats, layout.MODELS / name)
     except Diverged as error:
@@ -43,32 +42,6 @@ def train_variant(params: Params, name: str) -> None:
     save_training(name, training)
     write_json(layout.TIMINGS / f"{name}.json", {"training_seconds": round(seconds, 3)})
     note(f"{name}: trained {training.parameters:,} parameters in {seconds:.1f} s")
-
-
-def _fit_all(trainer: Trainer, params: Params, name: str) -> list[list[FoldResult]]:
-    """Each repeat's folds. The trainer is left holding the model to export."""
-    workload = trainer.workload
-    folds = len(workload.split.folds)
-    # The first repeat comes last: with one fold, its fit is the model to export.
-    jobs = [(repeat, fold) for repeat in reversed(range(params.repeats)) for fold in range(folds)]
-    results: dict[tuple[int, int], FoldResult] = {}
-    with tqdm(
-        desc=name, total=len(jobs) + (folds > 1), bar_format=BAR, leave=False, disable=None
-    ) as bar:
-
-        def progress(share: float) -> None:
-            bar.update(min(len(results) + share, bar.total) - bar.n)
-
-        for repeat, fold in jobs:
-            seed = derived_seed(params.seed, repeat, fold)
-            results[repeat, fold] = trainer.fit_fold(
-                fold, seed, describe=repeat == 0, progress=progress
-            )
-        if folds > 1:
-            rows, seed = workload.split.train, derived_seed(params.seed, 0, folds)
-            state = workload.final_state
-            trainer.fit(Lesson(workload.dataset, state, rows, rows[:0], seed, progress=progress))
-    return [[results[repeat, fold] for fold in range(folds)] for repeat in range(params.repeats)]
 
 
 def _export(trainer: Trainer, repeats: list[list[FoldResult]], folder: Path) -> Training:
