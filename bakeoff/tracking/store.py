@@ -38,13 +38,13 @@ class Store:
         return not is_path or Path(artifact_uri).is_dir()
 
 
-def import_mlflow(*unneeded: str) -> None:
-    """Import MLflow without the extras that are half of its start-up.
+def import_mlflow() -> None:
+    """Import MLflow without the optional libraries that are a third of its start-up.
 
     They stay off for the whole process, so this is for stages and commands, not for libraries.
     """
     process.go_offline()
-    with process.without_modules("fastapi", "scipy", "databricks", *unneeded):
+    with process.without_modules("databricks", "pandas", "pyarrow", "scipy"):
         import mlflow  # noqa: F401
 
 
