@@ -44,7 +44,7 @@ def import_mlflow() -> None:
     They stay off for the whole process, so this is for stages and commands, not for libraries.
     """
     process.go_offline()
-    with process.without_modules("databricks", "pandas", "pyarrow", "scipy"):
+    with process.without_modules("pandas", "pyarrow", "scipy"):
         import mlflow  # noqa: F401
 
 
