@@ -6,6 +6,8 @@ from bakeoff.config.params import Params
 from bakeoff.report.dvc_views import write_plots, write_scores
 from bakeoff.report.leaderboard import build_leaderboard
 from bakeoff.report.outcomes import load_outcomes
+from bakeoff.report.page import write_pages
+from bakeoff.report.suspects import find_suspects, write_suspects
 
 
 def compare_variants(params: Params) -> None:
@@ -14,6 +16,6 @@ def compare_variants(params: Params) -> None:
     write_json(layout.LEADERBOARD, leaderboard)
     write_scores(leaderboard)
     write_plots(outcomes, leaderboard)
-    for path in (layout.REPORT, layout.SHAREABLE_REPORT):
-        path.write_text(leaderboard["summary"])
-    layout.SUSPECT_LABELS.write_text("file,row\n")
+    suspects = find_suspects(outcomes, leaderboard["best"])
+    write_suspects(outcomes.dataset, suspects)
+    write_pages(outcomes, leaderboard, suspects)

@@ -1,4 +1,4 @@
-"""A confusion matrix as a picture. Drawn with Pillow: Matplotlib takes longer to start than this."""
+"""A confusion matrix as a picture. Pillow draws it before Matplotlib would have started."""
 
 from importlib.metadata import distribution
 from typing import Any

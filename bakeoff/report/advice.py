@@ -1,0 +1,125 @@
+"""What to do next. Every step follows from held-out rows, so taking it spends no test rows."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bakeoff.config import layout
+from bakeoff.config.params import Params
+from bakeoff.config.variants import Boosted, Ensemble, Neural, Variant
+from bakeoff.report.escaping import one_line
+from bakeoff.report.variant_view import VariantView
+from bakeoff.report.verdict import Leaderboard, failed, ranked, ties
+from bakeoff.report.wording import counted, joined, percent, size_text
+
+MOST_STEPS = 6
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    why: str
+    code: str = ""  # A command, a path, or a line for params.yaml.
+
+
+def next_steps(
+    params: Params, leaderboard: Leaderboard, leader: VariantView, suspects: int
+) -> list[Step]:
+    """The most pressing first: what could make the ranking wrong comes before acting on it."""
+    variant = params.variants[leaderboard["best"]]
+    steps = [*_doubts(leaderboard, leader), *_decision(leaderboard)]
+    if suspects:
+        why = "The leader is sure of another class for these rows."
+        steps.append(
+            Step(f"Check {counted(suspects, 'label')}", why, layout.SUSPECT_LABELS.as_posix())
+        )
+    if names := [entry["name"] for entry in failed(leaderboard)]:
+        steps.append(Step(f"Mend or remove {joined(names)}", "The leaderboard gives the cause."))
+    if leaderboard["beats_guessing"]:
+        steps += _weak_spots(variant, leader, leaderboard["rows"])
+        if leader.mistakes and not (variant.tuned_trials or isinstance(variant, Ensemble)):
+            why = "A search never reads test rows, and adds its winner as a new variant."
+            steps.append(
+                Step("Tune the leader", why, f"bakeoff tune {leaderboard['best']} --trials 30")
+            )
+    return steps[:MOST_STEPS]
+
+
+def _doubts(leaderboard: Leaderboard, leader: VariantView) -> Iterator[Step]:
+    commonest = max(leader.classes, key=lambda scores: scores.rows)
+    share = commonest.rows / leaderboard["rows"]
+    if leaderboard["metric"] == "accuracy" and share >= 0.8:
+        why = f"Always answering {_quoted(commonest.name)} scores {percent(share)}."
+        yield Step("Rank by a metric that counts rare classes", why, "metric: balanced_accuracy")
+    losses = list(leader.training.importance.items())
+    if len(losses) > 1 and leader.accuracy > 0.95 and losses[0][1] > max(0.2, 10 * losses[1][1]):
+        yield Step(
+            f"Make sure that {_quoted(losses[0][0])} is no leak",
+            "The leader is nearly always right, and relies on this column alone. "
+            "If it is not known at prediction time, list it under data.ignore.",
+        )
+
+
+def _decision(leaderboard: Leaderboard) -> Iterator[Step]:
+    leader = ranked(leaderboard)[0]
+    if not leaderboard["beats_guessing"]:
+        yield Step(
+            "Look at the data before the models",
+            "Check that the labels belong to their rows and that the features can tell the classes "
+            "apart. With few rows, cross-validation may show what one split cannot.",
+        )
+        return
+    if tied := ties(leaderboard):
+        yield _tie_breaker(leaderboard)
+        smallest = min(tied, key=lambda entry: entry["bytes"])
+        if 2 * smallest["bytes"] <= leader["bytes"]:
+            sizes = f"{size_text(smallest['bytes'])}, against {size_text(leader['bytes'])}"
+            yield Step(f"Consider {smallest['name']}", f"It ties with the leader at {sizes}.")
+    why = "The gate compares it with the live model on test rows; a dry run changes nothing."
+    yield Step(f"Put {leader['name']} to the gate", why, "bakeoff promote --dry-run")
+
+
+def _tie_breaker(leaderboard: Leaderboard) -> Step:
+    title = "Settle the tie"
+    if leaderboard["folds"] == 1:
+        why = "Cross-validation ranks on the training rows too, which narrows the intervals."
+        return Step(title, why, "split: {folds: 5}")
+    if leaderboard["repeats"] == 1:
+        return Step(title, "Several seeds average out the luck of one fit.", "repeats: 5")
+    return Step("Choose by size or simplicity", "Folds and seeds leave a tie; more rows may not.")
+
+
+def _weak_spots(variant: Variant, leader: VariantView, rows: int) -> Iterator[Step]:
+    weakest = min(leader.classes, key=lambda scores: scores.recall_high)
+    if 1 - weakest.recall_high > 1.5 * (1 - leader.accuracy):
+        rare = 2 * weakest.rows * len(leader.classes) < rows
+        yield Step(
+            f"Help class {_quoted(weakest.name)}",
+            f"The leader finds {percent(weakest.recall)} of its rows, and "
+            f"{percent(leader.accuracy)} of all rows. "
+            f"Add examples of it{', or weigh rare classes more' * rare}.",
+            "class_weight: balanced" * rare,
+        )
+    curves = leader.training.curves
+    if curves and isinstance(variant, Neural | Boosted) and not variant.early_stopping:
+        best = min(curves, key=lambda point: point["validation_loss"])
+        if curves[-1]["validation_loss"] > 1.2 * best["validation_loss"] + 0.01:
+            why = f"The leader's held-out loss was lowest at epoch {best['epoch']:g}, then rose."
+            yield Step("Stop training sooner", why, "early_stopping: 5")
+    # Few rows show a calibration error by chance alone.
+    if not variant.calibrate and leader.calibration_error > 0.03 + 1 / math.sqrt(rows):
+        why = f"Confidence and accuracy differ by {100 * leader.calibration_error:.1f} points."
+        yield Step("Calibrate the leader", why, "calibrate: true")
+    shifted = leader.training.shifted
+    fragile = [pixels for pixels, accuracy in shifted.items() if accuracy < shifted["0"] - 0.1]
+    if fragile and isinstance(variant, Neural) and not variant.augment:
+        yield Step(
+            "Train on moved images, if yours may be off centre",
+            f"A move of {counted(int(fragile[0]), 'pixel')} takes the leader from "
+            f"{percent(shifted['0'])} to {percent(shifted[fragile[0]])}.",
+            "augment: {shift: 0.1}",
+        )
+
+
+def _quoted(text: str) -> str:
+    return f"“{one_line(text, 40)}”"
