@@ -84,9 +84,9 @@ def _tie_breaker(leaderboard: Leaderboard) -> Step:
     if leaderboard["folds"] == 1:
         why = "Cross-validation ranks on the training rows too, which narrows the intervals."
         return Step(title, why, "split: {folds: 5}")
-    if leaderboard["repeats"] == 1:
-        return Step(title, "Several seeds average out the luck of one fit.", "repeats: 5")
-    return Step("Choose by size or simplicity", "Folds and seeds leave a tie; more rows may not.")
+    if leaderboard["repeats"] < 5:
+        return Step(title, "More seeds average out the luck of one fit.", "repeats: 5")
+    return Step("Choose by size or simplicity", "Only more data could settle this tie.")
 
 
 def _weak_spots(variant: Variant, leader: VariantView, rows: int) -> Iterator[Step]:

@@ -15,16 +15,16 @@ def console_leaderboard(leaderboard: Leaderboard) -> str:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     widths[0] = min(widths[0], WIDTH - sum(widths[1:]) - 2 * len(widths))
 
-    def line(cells: list[str], bar: str = "|") -> str:
+    def line(cells: list[str]) -> str:
         name, *scores, test = (
             cell.rjust(width) if column else cell.ljust(width)
             for column, (cell, width) in enumerate(zip(cells, widths, strict=True))
         )
         if len(name) > widths[0]:
             name = f"{name}\n{' ' * widths[0]}"
-        return f"{'  '.join([name, *scores])} {bar}  {test}"
+        return f"{'  '.join([name, *scores])} | {test}"
 
-    rule = line(["-" * width for width in widths], "+")
+    rule = line(["-" * width for width in widths]).replace(" | ", "-+-")
     lines = [*_wrapped(basis(leaderboard)), "", line(header), rule, *map(line, rows)]
     for entry in failed(leaderboard):
         lines += _wrapped(f"{entry['name']} failed: {one_line(entry['cause'])}", "  ")

@@ -54,7 +54,7 @@ def caveats(leaderboard: Leaderboard) -> list[str]:
         )
     if tuned := [entry["name"] for entry in ranked(leaderboard) if entry["optimistic"]]:
         notes.append(
-            f"Optimistic: {joined(tuned)}, tuned on the rows that rank. "
+            f"The score of {joined(tuned)} is optimistic, since it was tuned on these rows. "
             "The test score has no such advantage."
         )
     return notes
