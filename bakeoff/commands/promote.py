@@ -9,6 +9,7 @@ from bakeoff.config.params import Params, load_params
 from bakeoff.report.escaping import one_line
 from bakeoff.tracking.decisions import Decision
 from bakeoff.tracking.freshness import refusing_stale_results
+from bakeoff.tracking.mirror import is_mirrored
 from bakeoff.tracking.store import import_mlflow
 
 
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def judge_leader(params: Params, dry_run: bool, forced_for: str | None = None) -> Decision:
     with refusing_stale_results(params):
-        import_mlflow()
+        import_mlflow(to_log_models=not (dry_run or is_mirrored(params)))
         from bakeoff.tracking.promotion import promote
     return promote(params, dry_run=dry_run, forced_for=forced_for)
 

@@ -40,7 +40,7 @@ def track(params: Params) -> None:
     if not is_mirrored(params):
         from bakeoff.tracking.store import import_mlflow
 
-        import_mlflow()
+        import_mlflow(to_log_models=True)
         mirror(params)
 
 

@@ -38,13 +38,13 @@ class Store:
         return not is_path or Path(artifact_uri).is_dir()
 
 
-def import_mlflow() -> None:
+def import_mlflow(*, to_log_models: bool = False) -> None:
     """Import MLflow without the optional libraries that are a third of its start-up.
 
     They stay off for the whole process, so this is for stages and commands, not for libraries.
     """
     process.go_offline()
-    with process.without_modules("pandas", "pyarrow", "scipy"):
+    with process.without_modules("scipy", *(() if to_log_models else ("pandas", "pyarrow"))):
         import mlflow  # noqa: F401
 
 
