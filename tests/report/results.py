@@ -1,0 +1,120 @@
+"""The files that the stages before `compare` leave behind, from simulated answers."""
+
+import numpy as np
+
+from bakeoff.config import layout
+from bakeoff.config.files import read_json, write_json
+from bakeoff.config.params import parse_params
+from bakeoff.data.dataset import Dataset, save_dataset
+from bakeoff.data.split import Fold, Split, save_split
+from bakeoff.inference.runtime import Rows, Schema
+from bakeoff.models.results import Evaluation, Training, save_evaluation, save_training
+from bakeoff.report.compare import compare_variants
+from bakeoff.statistics.answers import Answers
+from bakeoff.statistics.metrics import summarize
+
+SCRIPT, FORMULA = "<script>x</script>", "=1+1"
+FIRST_VALUE = 700_000  # A table's first column is this plus the row's position.
+SOURCE = "private-file.csv"
+
+
+def simulated_answers(labels, classes, accuracy, seed):
+    random = np.random.default_rng(seed)
+    other = (labels + random.integers(1, classes, len(labels))) % classes
+    predicted = np.where(random.random(len(labels)) < accuracy, labels, other)
+    logits = random.normal(0, 0.3, (len(labels), classes))
+    logits[np.arange(len(labels)), predicted] += np.log(classes) + random.uniform(2, 6, len(labels))
+    odds = np.exp(logits, dtype=np.float32)
+    return Answers(labels, predicted, odds / odds.sum(axis=1, keepdims=True))
+
+
+def simulated_dataset(rows, classes, columns, image, source):
+    random = np.random.default_rng(0)
+    positions = np.arange(rows)
+    if image:
+        schema = Schema(classes, None, {}, {}, image)
+        pixels = random.integers(256, size=(rows, np.prod(image)), dtype=np.uint8)
+        content = Rows(pixels, np.empty((rows, 0), np.int32), [])
+    else:
+        kinds = dict.fromkeys(columns, "number") | {"sown": "date", "soil": "category"}
+        schema = Schema(classes, "kind", kinds, {})
+        numbers = random.normal(size=(rows, len(columns) + 1)).round(2).astype(np.float32)
+        numbers[:, 0], numbers[:, -1] = FIRST_VALUE + positions, 19_000
+        numbers[::7, 1] = np.nan
+        content = Rows(numbers, positions[:, None] % 3, [["", "<b>clay</b>", "secret-loam"]])
+    zeros, identities = np.zeros(rows, int), positions.astype(np.uint64)
+    labels = random.permutation(rows) % len(classes)
+    return Dataset(
+        schema, content, [source], "", labels, identities, zeros > 0, zeros, positions + 2
+    )
+
+
+def write_results(
+    accuracies,
+    *,
+    classes=("aster", "iris", "rose"),
+    columns=("length", "width"),
+    rows=900,
+    image=None,
+    folds=1,
+    source=SOURCE,
+    test_accuracies=None,
+    **settings,
+):
+    """The last third of the rows is for test. Text in place of an accuracy is a failure."""
+    data = {"folder": "data/raw", "train": source}
+    variants = {name: {"model": "mlp"} for name in accuracies} | settings.pop("variants", {})
+    params = parse_params({"name": "flowers", "data": data, "variants": variants} | settings)
+    dataset = simulated_dataset(rows, list(classes), columns, image, source)
+    train, validation, test = np.array_split(np.arange(rows), 3)
+    split = Split([Fold(train, validation)], train, test)
+    if folds > 1:
+        rest = np.arange(test[0])
+        parts = [Fold(np.setdiff1d(rest, part), part) for part in np.array_split(rest, folds)]
+        split = Split(parts, rest, test)
+    save_dataset(dataset)
+    save_split(split)
+    write_json(layout.SPLIT / "summary.json", {"notes": [f"{source}, row 5 repeats row 4."]})
+    found = {"rows": rows, "files": 1, "expectations": 12, "success": True, "notes": []}
+    write_json(layout.DATA_REPORTS / "validation.json", found | {"left_out": {"id": "a counter"}})
+    for position, (name, accuracy) in enumerate(accuracies.items()):
+        if isinstance(accuracy, str):
+            failure = {"status": "failed", "cause": accuracy}
+            write_json(layout.VARIANT_REPORTS / name / "metrics.json", failure)
+            continue
+        held_out = [
+            simulated_answers(
+                dataset.labels[split.held_out], len(classes), accuracy, (position, seed)
+            )
+            for seed in range(params.repeats)
+        ]
+        accuracy = (test_accuracies or accuracies)[name]
+        tested = simulated_answers(dataset.labels[test], len(classes), accuracy, 1000 + position)
+        save_evaluation(name, Evaluation(held_out, tested))
+        metrics = {"status": "ok", "test": summarize(tested)}
+        write_json(layout.VARIANT_REPORTS / name / "metrics.json", metrics)
+        save_training(name, simulated_training(dataset.schema))
+        (layout.MODELS / name / "model.onnx").write_bytes(bytes(4000))
+    return params
+
+
+def simulated_training(schema):
+    curves = [
+        {"epoch": epoch, "loss": 1 / epoch, "accuracy": 1 - 0.5 / epoch}
+        | {"validation_loss": 0.1 + 1 / epoch, "validation_accuracy": 0.95 - 0.5 / epoch}
+        for epoch in range(1, 151)
+    ]
+    return Training(
+        "ok",
+        parameters=1000,
+        layers=[{"name": "dense", "kind": "Dense", "shape": "3", "parameters": 1000}],
+        curves=curves,
+        shifted={"0": 0.9, "1": 0.85, "2": 0.6} if schema.image else {},
+        importance={name: 0.2 / place for place, name in enumerate(schema.columns, 1)},
+    )
+
+
+def compared(accuracies, **options):
+    """Run the stage on simulated results, and return the leaderboard."""
+    compare_variants(write_results(accuracies, **options))
+    return read_json(layout.LEADERBOARD)

@@ -1,0 +1,57 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bakeoff.report.advice import next_steps
+from bakeoff.report.leaderboard import build_leaderboard
+from bakeoff.report.outcomes import load_outcomes
+from bakeoff.report.variant_view import view_variant
+from bakeoff.statistics.answers import Answers
+from tests.report.results import write_results
+
+RISING = [
+    {"epoch": epoch, "loss": 0.1, "accuracy": 1, "validation_loss": loss, "validation_accuracy": 1}
+    for epoch, loss in enumerate([0.5, 0.3, 0.6], 1)
+]
+
+
+def advice(accuracies, answers=None, **training):
+    outcomes = load_outcomes(write_results(accuracies))
+    board = build_leaderboard(outcomes)
+    leader = outcomes.finished[board["best"]]
+    held_out = [answers] if answers else leader.held_out
+    leader = replace(leader, held_out=held_out, training=replace(leader.training, **training))
+    view = view_variant(leader, outcomes.dataset.schema.classes)
+    steps = next_steps(outcomes.params, board, view, 0)
+    return [f"{step.title}: {step.code}" for step in steps]
+
+
+def test_a_clear_leader_goes_to_the_gate_and_a_tie_to_more_folds():
+    assert advice({"a": 0.97, "b": 0.6})[0] == "Put a to the gate: bakeoff promote --dry-run"
+    assert advice({"a": 0.9, "b": 0.9})[0] == "Settle the tie: split: {folds: 5}"
+
+
+def test_a_guess_is_neither_promoted_nor_tuned():
+    assert advice({"a": 1 / 3}) == ["Look at the data before the models: "]
+
+
+@pytest.mark.parametrize(
+    ("finding", "step"),
+    [
+        ({"curves": RISING}, "early_stopping"),
+        ({"shifted": {"0": 0.97, "1": 0.95, "2": 0.5}}, "augment"),
+        ({"importance": {"length": 0.6, "width": 0.01}}, "“length” is no leak"),
+    ],
+)
+def test_a_weak_spot_is_named_only_when_it_is_there(finding, step):
+    assert step in " ".join(advice({"a": 0.99}, **finding))
+    assert step not in " ".join(advice({"a": 0.99}))
+
+
+def test_accuracy_that_hides_a_rare_class_is_pointed_out():
+    labels = np.repeat([0, 1, 2], [260, 20, 20])
+    predicted = np.where(labels == 2, 0, labels)
+    steps = advice({"a": 0.9}, Answers(labels, predicted, np.eye(3)[predicted]))
+    assert steps[0].endswith("metric: balanced_accuracy")
+    assert "Help class “rose”: class_weight: balanced" in steps
