@@ -11,6 +11,7 @@ import io
 import json
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -83,17 +84,19 @@ def row_number(row: int) -> str:
 
 def as_text(value: object) -> str:
     """One spelling for a cell, whether it came as text, an integer or a float."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", str(value).strip())
+    text = unicodedata.normalize("NFC", " ".join(str(value).split()))
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text) if ".0" in text else text
 
 
 def loose(text: str) -> str:
     """A key that ignores letter case, spacing and leading zeros."""
-    return re.sub(r"^0+(?=\d+$)", "", " ".join(text.casefold().split()))
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return (text.lstrip("0") or "0") if text.isdecimal() else text
 
 
 def parse_categories(column: Any) -> tuple[Array, list[str]]:
     codes, values = column.factorize()
-    texts = ["" if (text := as_text(value)).casefold() in GAPS else text for value in values]
+    texts = ["" if (text := as_text(value)).casefold() in GAPS else text for value in values.tolist()]
     levels = sorted({"", *texts})
     position = {level: index for index, level in enumerate(levels)}
     return np.array([position[text] for text in (*texts, "")], np.int32)[codes], levels
@@ -167,9 +170,10 @@ def _select(table: Any, names: list[str]) -> Any:
         return table.set_axis(names, axis=1)
     exact: dict[str, list[int]] = {}
     similar: dict[str, list[int]] = {}
+    wanted = set(names)
     for position, name in enumerate(given):
         exact.setdefault(name, []).append(position)
-        if name not in names:
+        if name not in wanted:
             similar.setdefault(loose(name), []).append(position)
     found = {name: exact.get(name) or similar.get(loose(name), []) for name in names}
     if missing := [name for name, positions in found.items() if not positions]:
