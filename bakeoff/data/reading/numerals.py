@@ -11,7 +11,10 @@ from bakeoff.config.errors import UserError
 from bakeoff.inference.runtime import GAPS, Locate
 
 SPACE = "[ '\u2019\u00a0\u202f]"
-ORNAMENT = f"^[$€£¥]{SPACE}?|{SPACE}?[$€£¥%]$"
+RESPELLINGS = [
+    (r"^\((.+)\)$|^(.+)-$|^[\x{2212}\x{2013}](.+)$", r"-\1\2\3"),  # Negatives, as in accounts.
+    (f"^(-?)[$€£¥]{SPACE}?|{SPACE}?[$€£¥%]$", r"\1"),
+]
 EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 WRITTEN_WITH = {
     mark: rf"^[-+]?((\d+|[1-9]\d{{0,2}}(([{other}]|{SPACE})\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
@@ -43,10 +46,11 @@ def as_numbers(texts: Any, name: str, mark: str | None, locate: Locate) -> Any:
     first = pc.drop_null(bare)[:200].to_pylist()
     if first and not any(re.match(r"\W{0,3}\d[\d\W]*([eE].*)?$", cell) for cell in first):
         return texts
-    if mark == "." and (numbers := _cast(bare)) is not None:
+    points_are_decimal = mark == "." or not pc.any(pc.match_substring(bare, ".")).as_py()
+    if points_are_decimal and (numbers := _cast(bare)) is not None:
         return numbers
-    bare = pc.replace_substring_regex(pc.replace_substring(bare, "\u2212", "-"), "^-[$€£¥]", "-")
-    bare = pc.replace_substring_regex(bare, ORNAMENT, "")
+    for pattern, plain in RESPELLINGS:
+        bare = pc.replace_substring_regex(bare, pattern, plain)
     point, comma = (pc.match_substring_regex(bare, form) for form in WRITTEN_WITH.values())
     if 2 * (pc.sum(pc.or_(point, comma)).as_py() or 0) < len(bare) - bare.null_count:
         return texts

@@ -34,7 +34,7 @@ def read_workbook(path: Path, options: Options) -> Iterator[Piece]:
     rows = (map(_written, row) for row in sheet.to_python())
     csv.writer(text, lineterminator="\n").writerows(rows)
     text.seek(0)
-    return read_text(path, text, options, ",")
+    return read_text(path, text, options, sheet=True)
 
 
 def _written(cell: object) -> object:

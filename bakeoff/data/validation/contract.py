@@ -29,8 +29,8 @@ class Pixels(Section):
 class Contract(Section):
     classes: list[str] | None = None
     pixels: Pixels | None = None
-    columns: dict[str, Column] = Field({})
-    expectations: list[dict[str, Any]] = Field([])
+    columns: dict[str, Column] = Field(default_factory=dict)
+    expectations: list[dict[str, Any]] = Field(default_factory=list)
 
 
 def load_contract(path: Path = layout.CONTRACT) -> Contract:

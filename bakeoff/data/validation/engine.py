@@ -1,8 +1,12 @@
 """Running expectations: the only module that imports Great Expectations."""
 
 import functools
+import importlib
 import json
+import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, cast
@@ -32,10 +36,36 @@ class Outcome:
     record: dict[str, Any]  # Great Expectations' own result, without ids and long lists.
 
 
+@contextmanager
+def _deferred(name: str) -> Iterator[None]:
+    """Whoever imports this module meanwhile gets a stand-in, which imports it on first use.
+
+    A third of the library's import time goes to modules that only a few expectations use.
+    """
+    stand_in = ModuleType(name)
+
+    def withdraw() -> None:
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+
+    def attribute(key: str) -> Any:
+        if key.startswith("__"):
+            raise AttributeError(key)
+        withdraw()
+        return getattr(importlib.import_module(name), key)
+
+    vars(stand_in)["__getattr__"] = attribute
+    sys.modules.setdefault(name, stand_in)
+    try:
+        yield
+    finally:
+        withdraw()
+
+
 @functools.cache
 def great_expectations() -> ModuleType:
     go_offline()
-    with without_modules(*UNUSED_BACK_ENDS):
+    with without_modules(*UNUSED_BACK_ENDS), _deferred("scipy.stats"), _deferred("altair"):
         import great_expectations
     return cast(ModuleType, great_expectations)
 

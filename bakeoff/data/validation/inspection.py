@@ -15,10 +15,10 @@ from bakeoff.data.reading.source import Source, find_source
 from bakeoff.data.validation.collect import collect
 from bakeoff.data.validation.contract import Contract
 from bakeoff.data.validation.labels import refuse_doubtful_classes, with_classes
-from bakeoff.data.validation.leaks import find_leaks, find_separators
+from bakeoff.data.validation.leaks import find_leaks, find_separators, mostly_measures
 from bakeoff.data.validation.plan import make_plan
 from bakeoff.data.validation.repeats import repeats_are_natural
-from bakeoff.inference.runtime import Rows, fingerprints, hash_texts, identities
+from bakeoff.inference.runtime import Rows, fingerprints, hash_texts, identities, loose
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ def inspect_data(
         )
     for name, levels in zip(schema.named("category"), dataset.rows.levels, strict=True):
         refuse_beyond_limit("categories", len(levels) - 1, f"{data.train}, column {name!r}")
+        notes += _remarks(name, levels)
     if separators := find_separators(dataset):
         notes.append(
             f"One column alone separates the classes perfectly: {listed(separators)}. It is kept; "
@@ -64,6 +65,16 @@ def inspect_data(
             "Equal rows count as separate cases, and may fall in different splits."
         )
     return Inspection(dataset, left_out, notes, collected.checked)
+
+
+def _remarks(name: str, levels: list[str]) -> list[str]:
+    if example := mostly_measures(levels):
+        return [f"Column {name!r} is read as categories, though it has values such as {example!r}."]
+    spellings: dict[str, str] = {}
+    for level in levels[:10_000]:
+        if (other := spellings.setdefault(loose(level), level)) != level:
+            return [f"Column {name!r} has {other!r} and {level!r}, which count as two categories."]
+    return []
 
 
 def _sources(data: DataParams) -> list[Source]:

@@ -101,8 +101,17 @@ def _text_reason(codes: Array, levels: list[str]) -> str | None:
     if wordy and distinct >= max(10, filled / 3):
         return "free text"
     if filled >= ENOUGH_ROWS and distinct >= 0.8 * filled:
+        if measures := mostly_measures(levels):
+            return f"text such as {measures!r}: write bare numbers to use it"
         return "an id: nearly every row has its own value"
     return None
+
+
+def mostly_measures(levels: list[str]) -> str | None:
+    """An example, if a category column seems to hold numbers with a unit."""
+    some = levels[1 :: 1 + len(levels) // GLANCE]
+    measures = [level for level in some if re.fullmatch(r"-?[\d.,]+ ?[^\d\s]{0,6}", level)]
+    return measures[0] if len(measures) > max(ENOUGH_ROWS, len(some) / 2) else None
 
 
 def _counts(name: str, values: Array, glimpse: Array, dataset: Dataset) -> bool:

@@ -44,7 +44,7 @@ def _plan_table(
 ) -> Plan:
     from bakeoff.data.reading.kinds import infer_kinds, sample
 
-    given = {name: column.type for name, column in contract.columns.items()}
+    given: dict[str, str] = {name: column.type for name, column in contract.columns.items()}
     as_written = [key for key in (data.target, data.group, *data.ignore) if isinstance(key, str)]
     as_written += [name for name, kind in given.items() if kind != "number"]
     options = Options(text=as_written, decimal=data.decimal)

@@ -80,7 +80,8 @@ def file_profile(dataset: Dataset, contract: Contract) -> Any:
 def _gap_counts(dataset: Dataset, span: slice) -> Array:
     rows = dataset.rows.take(span)
     parts = map(rows.take, rows.batches())
-    return np.sum([np.hstack([np.isnan(p.numbers), p.codes == 0]).sum(0) for p in parts], axis=0)
+    counts = [np.hstack([np.isnan(part.numbers), part.codes == 0]).sum(axis=0) for part in parts]
+    return np.asarray(np.sum(counts, axis=0))
 
 
 def _change(dataset: Dataset, contract: Contract, span: slice) -> str | None:

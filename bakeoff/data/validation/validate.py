@@ -42,8 +42,10 @@ def validate_data(params: Params) -> None:
     )
     for name, why in list(inspection.left_out.items())[:10]:
         note(f"Left out {name!r}: {why}.")
+    if len(inspection.left_out) > 10:
+        note(f"More columns were left out: see {layout.DATA_REPORTS / 'validation.json'}.")
     if inspection.left_out:
-        note(f"{layout.DATA_REPORTS}/validation.json lists all. `data.keep` overrules a leak.")
+        note("To learn from such a column all the same, list it in `data.keep`.")
     for sentence in inspection.notes:
         note(sentence)
 
