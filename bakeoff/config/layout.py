@@ -23,3 +23,4 @@ PLOTS = Path("reports/plots")
 
 DIGESTS = Path(".bakeoff/digests")
 TIMINGS = Path(".bakeoff/timings")
+SEARCHES = Path(".bakeoff/searches")
