@@ -1,0 +1,55 @@
+"""Workers on this machine. They talk through pipes, and end when their parent does."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+from bakeoff.config.errors import UserError
+from bakeoff.models.executors.interface import Bench, Executor
+from bakeoff.models.fitting import Workload
+
+_bench: Bench  # Set in each worker.
+
+
+@contextmanager
+def in_processes(workload: Workload, workers: int) -> Iterator[Executor]:
+    context = multiprocessing.get_context("spawn")  # TensorFlow and OpenMP do not survive a fork.
+    lifeline, held_end = context.Pipe(duplex=False)
+    setup = (workload, lifeline, gc.get_threshold())
+    pool = ProcessPoolExecutor(workers, context, _start, setup)
+    try:
+        yield Executor(partial(pool.submit, _run), lambda: workers)
+    except BrokenProcessPool:
+        raise UserError(
+            "A worker process died, perhaps for lack of memory. Finished trials are kept: "
+            "run the command again, with fewer --workers."
+        ) from None
+    finally:
+        held_end.close()
+        pool.shutdown()
+        lifeline.close()
+
+
+def _start(workload: Workload, lifeline: Connection, collection: tuple[int, int, int]) -> None:
+    global _bench
+    _bench = Bench(workload)
+    gc.set_threshold(*collection)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
+
+    def end_with_parent() -> None:
+        lifeline.poll(None)  # Returns when the other end closes, even if the parent was killed.
+        os._exit(0)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _run(task: Callable[..., Any], *arguments: Any) -> Any:
+    return task(_bench, *arguments)

@@ -1,0 +1,1 @@
+"""The search for a variant's best settings."""

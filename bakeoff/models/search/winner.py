@@ -1,0 +1,79 @@
+"""Add the winner to params.yaml. One line is inserted, and every other byte stays."""
+
+import io
+import os
+import shutil
+import sys
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError, events
+
+from bakeoff.config import layout
+from bakeoff.config.errors import UserError
+from bakeoff.config.params import parse_params, read_yaml
+
+STEM = 54  # Leaves room for the suffix in a variant's name.
+
+
+def add_winner(base: str, settings: dict[str, Any], trials: int) -> str:
+    """The name of the new variant. One that differs is never replaced."""
+    path = layout.PARAMS.resolve()
+    text, content = path.read_bytes().decode(), read_yaml(path)
+    variants, winner = content["variants"], settings | {"tuned_trials": trials}
+    taken = {name.lower(): name for name in variants}
+    for number in count(1):
+        name = f"{base[:STEM]}-tuned" + f"-{number}" * (number > 1)
+        if name.lower() not in taken:
+            edited = _inserted(text, _entry(name, winner))
+            break
+        if (earlier := variants.get(name)) and earlier | {"tuned_trials": trials} == winner:
+            # The same winner again, perhaps of a longer search.
+            if earlier == winner or _entry(name, earlier) not in text:
+                return name
+            edited = text.replace(_entry(name, earlier), _entry(name, winner))
+            break
+    expected = content | {"variants": variants | {name: winner}}
+    parse_params(expected)
+    with suppress(YAMLError):
+        if YAML(typ="safe", pure=True).load(edited) == expected:
+            draft = path.with_name(f".{path.name}.{os.getpid()}")
+            draft.write_bytes(edited.encode())
+            shutil.copymode(path, draft)
+            draft.replace(path)
+            return name
+    raise UserError(
+        f"The layout of {layout.PARAMS} leaves no safe place for the winner. "
+        f"Add this under `variants`:\n  {_entry(name, winner)}"
+    )
+
+
+def _entry(name: str, settings: dict[str, Any]) -> str:
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width = True, sys.maxsize
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.representer.ignore_aliases = lambda data: True
+    yaml.dump(settings, text)
+    return f"{name}: {text.getvalue().strip()}"
+
+
+def _inserted(text: str, entry: str) -> str:
+    """The text with one more entry at the end of `variants`."""
+    depth, parts, key = 0, [], None
+    for event in YAML(typ="safe", pure=True).parse(text):
+        depth -= isinstance(event, events.CollectionEndEvent)
+        if depth == 1 and isinstance(event, events.ScalarEvent):
+            key = event.value
+        elif key == "variants" and depth >= 1:
+            parts.append(event)
+        depth += isinstance(event, events.CollectionStartEvent)
+    if len(parts) < 3:  # An alias, which an edit here cannot extend.
+        return text
+    # The end of a block has no width, and lies beyond the comments that follow it.
+    end = max(its.end_mark.index for its in parts[:-1] if its.end_mark.index > its.start_mark.index)
+    if parts[0].flow_style:
+        return f"{text[:end]}, {entry}{text[end:]}"
+    newline = "\r\n" if "\r\n" in text else "\n"
+    end = f"{text}{newline}".index(newline, end - len(newline))
+    return f"{text[:end]}{newline}{' ' * parts[1].start_mark.column}{entry}{text[end:]}"
