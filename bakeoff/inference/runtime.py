@@ -291,11 +291,14 @@ def slots(state: State, rows: Rows) -> Array:
 
 
 def encode(schema: Schema, state: State, rows: Rows, form: str) -> Array:
-    """The input named `form`: "pixels", "trees", or a scaling of a table's numbers.
+    """The input named `form`: "pixels", "trees", or the name of a scaling.
 
     A table becomes its numbers, then a flag for each column that had gaps, then its slots.
-    Pixels are scaled inside the network, so that training can keep them as bytes.
+    "pixels" are scaled inside the network, so that training can keep them as bytes.
     """
+    if form == "per_image":
+        centred = rows.numbers - rows.numbers.mean(axis=1, keepdims=True, dtype=np.float32)
+        return np.asarray(centred / np.maximum(centred.std(axis=1, keepdims=True), 0.01))
     if schema.image:
         return rows.numbers
     numbers = with_date_parts(schema, rows.numbers)

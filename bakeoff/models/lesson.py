@@ -38,10 +38,10 @@ class Lesson:
     def encode(self, rows: Rows, form: str) -> Array:
         """The runtime's encoding, a batch at a time to bound its float64 scratch space."""
         schema = self.dataset.schema
-        if schema.image:
+        first = encode(schema, self.state, rows.take(slice(1)), form)
+        if first.dtype == np.uint8:
             return rows.numbers
-        width = encode(schema, self.state, rows.take(slice(0)), form).shape[1]
-        encoded = np.empty((len(rows), width), np.float32)
+        encoded = np.empty((len(rows), first.shape[1]), np.float32)
         for batch in rows.batches():
             encoded[batch] = encode(schema, self.state, rows.take(batch), form)
         return encoded

@@ -14,7 +14,7 @@ from bakeoff.models.neural.backend import configure, tf
 from bakeoff.models.neural.defaults import resolve
 from bakeoff.models.neural.export import layer_table, save_keras, to_onnx
 from bakeoff.models.neural.loop import Loop
-from bakeoff.models.neural.networks import build_network
+from bakeoff.models.neural.networks import build_network, input_form
 from bakeoff.models.neural.plan import epoch_batches, learning_rates
 
 MOST_CURVE_POINTS = 150
@@ -29,7 +29,8 @@ class NeuralLearner:
         assert settings.epochs and settings.batch_size
         self._epochs = settings.epochs
         self._batch_size = rows if settings.batch_size == "full" else min(settings.batch_size, rows)
-        self._form = "pixels" if schema.image else str(settings.scaling)
+        self._form = input_form(settings, schema)
+        self._most_rows = rows
         self._usual_steps = self._epochs * math.ceil(rows / self._batch_size)
         self._loop: Loop | None = None
 
@@ -39,19 +40,19 @@ class NeuralLearner:
         return self._loop.network
 
     def fit(self, lesson: Lesson) -> None:
-        self._lesson, settings, dataset = lesson, self._settings, lesson.dataset
+        self._lesson, settings = lesson, self._settings
         loop = self._fresh_loop(lesson)
         rows = lesson.training_rows(settings)
         rows, stop = lesson.stopping_slice(rows) if settings.early_stopping else (rows, rows[:0])
-        features = lesson.encode(dataset.rows, self._form)
         weights = lesson.class_weights(settings, rows).astype(np.float32)
-        data = (tf.constant(features), tf.constant(dataset.labels.astype(np.int32)), weights)
+        # Filled up to one length, so that every fold fits the graph that the first one traced.
+        resident = np.resize(rows if settings.shuffle else np.sort(rows), self._most_rows)
+        data = (*map(tf.constant, self._examples(resident)), tf.constant(weights))
         watched = {
-            prefix: (features[its], dataset.labels[its])
+            prefix: self._examples(its)
             for prefix, its in (lesson.curve_rows(rows) if lesson.watch else {}).items()
         }
-        stopping = {"": (features[stop], dataset.labels[stop])}
-        del features
+        stopping = {"": self._examples(stop)}
 
         steps = math.ceil(len(rows) / self._batch_size)
         rates = learning_rates(settings, self._epochs * steps).reshape(self._epochs, steps)
@@ -59,7 +60,7 @@ class NeuralLearner:
         every = 1 if self._epochs <= MOST_CURVE_POINTS else math.ceil(self._epochs / 25)
         taken, best_loss, best_epoch, best_weights = 0, math.inf, 0, None
         for epoch, its_rates in enumerate(rates, 1):
-            batches = epoch_batches(rows, self._batch_size, random if settings.shuffle else None)
+            batches = epoch_batches(len(rows), self._batch_size, random if settings.shuffle else None)
             for count, loss in loop.run(data, batches, its_rates, int(random.integers(2**31))):
                 if not math.isfinite(loss):
                     raise _diverged(loss, epoch)
@@ -76,6 +77,11 @@ class NeuralLearner:
             self.network.set_weights(best_weights)
         elif loss > HOPELESS_LOSS:
             raise _diverged(loss, epoch)
+
+    def _examples(self, rows: Array) -> tuple[Array, Array]:
+        dataset = self._lesson.dataset
+        features = self._lesson.encode(dataset.rows.take(rows), self._form)
+        return features, dataset.labels[rows].astype(np.int32)
 
     def _fresh_loop(self, lesson: Lesson) -> Loop:
         schema = lesson.dataset.schema

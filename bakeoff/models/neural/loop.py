@@ -22,7 +22,6 @@ XLA_LAYERS = (
     keras.layers.Embedding,
     keras.layers.Flatten,
     keras.layers.InputLayer,
-    keras.layers.LayerNormalization,
     keras.layers.Rescaling,
     keras.layers.Reshape,
 )

@@ -12,16 +12,21 @@ from bakeoff.models.neural.custom import apply_custom
 layers, ops = keras.layers, keras.ops
 
 
+def input_form(settings: NeuralVariant, schema: Schema) -> str:
+    """Which of the runtime's encodings the network takes."""
+    return "pixels" if schema.image and settings.scaling != "per_image" else str(settings.scaling)
+
+
 def build_network(settings: NeuralVariant, schema: Schema, state: State, seed: int) -> Any:
     keras.backend.clear_session(free_memory=False)  # Layer names count from zero again.
     keras.utils.set_random_seed(seed)
     classes = len(schema.classes)
     if schema.image:
-        rows = keras.Input((int(np.prod(schema.image)),), name="pixels")
+        rows = keras.Input((int(np.prod(schema.image)),), name=input_form(settings, schema))
         features = _scaled_images(rows, schema.image, state, settings.scaling)
     else:
         numbers = len(state["fill"]) + len(state["flagged"])
-        rows = keras.Input((numbers + len(state["slot_counts"]),), name=settings.scaling)
+        rows = keras.Input((numbers + len(state["slot_counts"]),), name=input_form(settings, schema))
         features = _table_features(rows, numbers, state, embed=isinstance(settings, Tabular))
     match settings:
         case Mlp():
@@ -40,8 +45,6 @@ def build_network(settings: NeuralVariant, schema: Schema, state: State, seed: i
 def _scaled_images(rows: Any, shape: list[int], state: State, scaling: str | None) -> Any:
     if scaling == "unit":
         rows = layers.Rescaling(1 / state["white"])(rows)
-    elif scaling == "per_image":
-        rows = layers.LayerNormalization(center=False, scale=False, epsilon=1e-4)(rows)
     images = layers.Reshape(shape)(rows)
     if scaling == "standard":
         # Frozen batch norm keeps the statistics in weights, which each fold can replace.

@@ -6,13 +6,13 @@ from bakeoff.config.variants import Neural
 from bakeoff.inference.runtime import Array
 
 
-def epoch_batches(rows: Array, size: int, random: np.random.Generator | None) -> Array:
-    """Every row once, a batch a line; in file order without `random`.
+def epoch_batches(rows: int, size: int, random: np.random.Generator | None) -> Array:
+    """Every row once, a batch a line; unshuffled without `random`.
 
     The last batch is filled up with other rows, written as `~row`, which carry no weight. So
     every step has one shape, and batch norm never has to work from one stray row.
     """
-    order = np.sort(rows) if random is None else random.permutation(rows)
+    order = np.arange(rows) if random is None else random.permutation(rows)
     filler = ~np.resize(order, -len(order) % size)
     return np.concatenate([order, filler]).astype(np.int32).reshape(-1, size)
 
