@@ -34,7 +34,9 @@ def encoding_of(path: Path) -> str:
     while len(head) > HEAD and head[-1] > 127:  # Do not end in the middle of a character.
         head = head[:-2]
     among = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(head, cp_isolation=among, threshold=9).best()
+    matches = charset_normalizer.from_bytes(head, cp_isolation=among, threshold=9)
+    # The first that decodes: by its own ranking, the library takes some UTF-8 for cp1252.
+    match = min(matches, key=lambda match: among.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise UserError(f"{path} is not text. Expected CSV or TSV; or name it .parquet or .xlsx.")
     return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
@@ -62,8 +64,9 @@ def _delimiter(head: str) -> str:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def dialect_of(path: Path, head: str, options: Options, sheet: bool) -> Dialect:
-    delimiter = "," if sheet else _delimiter(head)
+def dialect_of(path: Path, head: str, options: Options, real: set[int] | None) -> Dialect:
+    """`real` is for a sheet written as text: the columns whose cells were real numbers."""
+    delimiter = _delimiter(head) if real is None else ","
     grid = _grid(head, delimiter)
     heading = find_heading(path, grid, options)
     wanted = options.may_be_numbers(heading.names)
@@ -73,14 +76,13 @@ def dialect_of(path: Path, head: str, options: Options, sheet: bool) -> Dialect:
     shown = marks_shown(cell.strip() for cell in cells)
     # Commas alone, in a file split by semicolons, or between quotes, may group thousands.
     doubtful = {cell for cell in cells if "," in cell and is_numeral(cell.strip())}
-    usual = None if delimiter == ";" or doubtful or len(shown) > 1 else "."
+    usual = None if delimiter == ";" or real is not None or doubtful or len(shown) > 1 else "."
     decimal = options.decimal or (shown.pop() if len(shown) == 1 else usual)
     without_commas = decimal
-    if sheet:
-        without_commas = "."  # These are the sheet's real numbers.
-    elif delimiter == decimal == "," and not options.decimal:
+    if delimiter == decimal == "," and real is None and not options.decimal:
         without_commas = None  # A quoted "1,2" may be a list, and says little of other columns.
     decimals = [without_commas if doubtful.isdisjoint(own) else decimal for own in columns]
+    decimals = ["." if at in (real or ()) else mark for at, mark in enumerate(decimals)]
     odd = {cell for cell in cells if not _is_float(cell)}
     plain = [
         want and mark == "." and odd.isdisjoint(own)
