@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pkgutil import iter_modules
 from typing import NoReturn
 
 QUIET_AND_OFFLINE = {
@@ -31,7 +32,12 @@ def note(message: str) -> None:
 @contextmanager
 def without_modules(*names: str) -> Iterator[None]:
     """Make modules look uninstalled, so that a library skips optional imports of them."""
-    hidden = [name for name in names if name not in sys.modules]
+    # Of a package that is loaded in part, such as SciPy after `scipy.special`, hide the rest.
+    folders = {name: getattr(sys.modules.get(name), "__path__", []) for name in names}
+    parts = [
+        its.name for name in names for its in iter_modules(folders[name], f"{name}.") if its.ispkg
+    ]
+    hidden = [name for name in (*names, *parts) if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         yield
