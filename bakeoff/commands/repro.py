@@ -20,6 +20,7 @@ from bakeoff.commands.parallel import (
     dvc,
     dvc_process,
     positive,
+    share_cores,
     treat_signals_as_ctrl_c,
 )
 from bakeoff.config import layout
@@ -49,6 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
     if jobs > 1:
         dvc("repro", DATA_STAGE, stdout=sys.stderr)
         if len(stale := stale_variants(params)) > 1:
+            share_cores()
             side_by_side(batches(stale, jobs), jobs)
     dvc("repro")
 
