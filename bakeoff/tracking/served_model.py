@@ -45,12 +45,17 @@ class ServedModel(PythonModel):  # type: ignore[misc]
 def _as_rows(given: Any) -> Any:
     """Undo the server's wrapping of every JSON value under `inputs` in an array."""
     if isinstance(given, dict):
-        return pd.DataFrame({name: np.atleast_1d(cells).tolist() for name, cells in given.items()})
+        return pd.DataFrame({name: _plain(np.atleast_1d(cells)) for name, cells in given.items()})
     if isinstance(given, list) and given and isinstance(given[0], dict):
-        return pd.DataFrame([{k: np.asarray(v).tolist() for k, v in row.items()} for row in given])
+        return pd.DataFrame([{k: _plain(v) for k, v in row.items()} for row in given])
     if isinstance(given, np.ndarray) and given.ndim == 0:
         return given.reshape(1)
     return given
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    return [_plain(item) for item in value] if isinstance(value, list) else value
 
 
 set_model(ServedModel())

@@ -9,7 +9,7 @@ from unittest import mock
 from mlflow import MlflowClient
 from ruamel.yaml import YAML
 
-from bakeoff.config import layout
+from bakeoff.config import layout, process
 from bakeoff.config.params import load_params
 from bakeoff.tracking import promotion
 from bakeoff.tracking.location import find_store
@@ -20,8 +20,11 @@ VARIANTS = {"good": GOOD, "weak": WEAK}
 
 
 def stage(name, *arguments):
-    with mock.patch.object(sys, "argv", [name, *arguments]):
-        runpy.run_path(f"stages/{name}.py")["main"]()
+    with (
+        mock.patch.object(sys, "argv", [name, *arguments]),
+        mock.patch.object(process, "run", lambda job: job()),
+    ):
+        runpy.run_path(f"stages/{name}.py", run_name="__main__")
 
 
 def edit_params(folder=Path(), **changes):
