@@ -1,0 +1,146 @@
+"""Every kind of model learns, and its export answers as it does."""
+
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+
+from bakeoff.config.errors import UserError
+from bakeoff.inference.runtime import encode
+from bakeoff.models.graphs import join
+from bakeoff.models.lesson import Diverged
+from bakeoff.models.neural.backend import keras
+from bakeoff.models.suitability import check_suits
+from bakeoff.statistics.calibration import apply_temperature
+from tests.models.workloads import fitted, variant, workload_of
+from tests.projects import REPOSITORY, flowers
+
+
+def table(rows=150, classes=3):
+    frame = flowers(rows, noise=0.2)
+    frame.loc[::7, "width"] = np.nan
+    frame["plot"] = [f"p{row % 20}" for row in range(rows)]
+    labels = frame.pop("kind")
+    return workload_of(frame, labels if classes == 3 else labels == "rose", validation=0.3)
+
+
+def images(shape=(12, 12, 1), rows=150):
+    """Noise, with the top, middle or bottom third lit."""
+    labels = np.arange(rows) % 3
+    pixels = np.random.default_rng(0).integers(0, 100, (rows, *shape), dtype=np.uint8)
+    pixels[np.arange(shape[0]) * 3 // shape[0] == labels[:, None]] += 120
+    return workload_of(pixels, labels, validation=0.3)
+
+
+def exported(trainer, folder, temperature=1.0):
+    graphs = [its.export(folder / f"{index}.keras") for index, its in enumerate(trainer.learners)]
+    return join(graphs, temperature, len(trainer.workload.dataset.schema.classes))
+
+
+def check_learns_and_exports(workload, keys, folder):
+    trainer, result = fitted(workload, **keys)
+    dataset, rows = workload.dataset, workload.split.held_out
+    assert np.mean(result.probabilities.argmax(axis=1) == dataset.labels[rows]) > 0.9
+    session = onnxruntime.InferenceSession(exported(trainer, folder, 0.7).SerializeToString())
+    feed = {
+        its.name: encode(dataset.schema, workload.final_state, dataset.rows.take(rows), its.name)
+        for its in session.get_inputs()
+    }
+    answers = session.run(None, {name: its.astype(np.float32) for name, its in feed.items()})[0]
+    np.testing.assert_allclose(answers, apply_temperature(result.probabilities, 0.7), atol=1e-4)
+    return trainer, result
+
+
+@pytest.mark.parametrize(
+    ("make", "keys"),
+    [
+        (table, {"model": "tabular"}),
+        (table, {"model": "boosted"}),
+        (lambda: table(classes=2), {"model": "boosted", "class_weight": "balanced"}),
+        (table, {"model": "ensemble", "members": [{"model": "boosted"}, {"model": "mlp"}]}),
+        (images, {"model": "cnn"}),
+        (lambda: images((40, 21, 3)), {"model": "cnn", "scaling": "standard", "epochs": 7}),
+        (images, {"model": "mlp", "scaling": "per_image", "rows_per_class": 20, "epochs": 30}),
+    ],
+)
+def test_learns_150_separable_rows_and_exports(make, keys, tmp_path):
+    check_learns_and_exports(make(), keys, tmp_path)
+
+
+@pytest.fixture
+def custom_folder(tmp_path, monkeypatch):
+    (tmp_path / "custom").mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
+    yield tmp_path / "custom"
+    for name in [name for name in sys.modules if name.partition(".")[0] == "custom"]:
+        del sys.modules[name]
+
+
+@pytest.mark.parametrize("ending", ["Dense(classes)", "Dense(classes, 'softmax')"])
+def test_the_documented_custom_model(ending, custom_folder):
+    source = (REPOSITORY / "custom/README.md").read_text().split("```python")[1].split("```")[0]
+    (custom_folder / "wide.py").write_text(source.replace("Dense(classes)", ending))
+    keys = {"model": "custom", "function": "wide.build", "options": {"units": 16}, "epochs": 30}
+    trainer, result = check_learns_and_exports(images(), keys, custom_folder)
+    assert sum(its["parameters"] for its in trainer.learners[0].layers()) == 145 * 16 + 17 * 3
+    assert result.probabilities.max() > 0.9  # A second softmax would cap this at 0.58.
+
+
+def test_custom_model_with_the_wrong_output_is_named(custom_folder):
+    source = "import keras\nbuild = lambda s, c: keras.Sequential([keras.layers.Dense(7)])"
+    (custom_folder / "bad.py").write_text(source)
+    with pytest.raises(UserError, match=r"bad\.build must give one score for each of 3 classes"):
+        fitted(table(), model="custom", function="bad.build")
+
+
+def test_keras_file_loads_without_bakeoff_layers_or_a_clock(tmp_path):
+    workload = table()
+    trainer, result = fitted(workload, model="tabular", hidden=[8], epochs=2)
+    exported(trainer, tmp_path)
+    rows = workload.dataset.rows.take(workload.split.held_out)
+    features = encode(workload.dataset.schema, workload.final_state, rows, "robust")
+    loaded = keras.saving.load_model(tmp_path / "0.keras")
+    np.testing.assert_allclose(loaded(features), result.probabilities, atol=1e-5)
+    assert b"date" not in zipfile.Path(Path(tmp_path / "0.keras"), "metadata.json").read_bytes()
+
+
+def test_divergence_is_named():
+    keys = {"model": "mlp", "hidden": [8, 8], "optimizer": "sgd", "scaling": "none"}
+    with pytest.raises(Diverged, match="lower learning_rate"):
+        fitted(table(), learning_rate=1e20, **keys)
+
+
+def test_importance_finds_the_column_that_matters():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"noise": random.normal(size=400), "a": random.choice(["x", "y"], 400)})
+    frame["b"] = random.choice(["x", "y"], 400)
+    _, result = fitted(workload_of(frame, frame["a"] == "x", validation=0.5), model="boosted")
+    assert result.probes["a"] > 0.35
+    assert result.probes["noise"] == result.probes["b"] == 0
+
+
+def test_shifting_hurts_a_model_that_reads_positions():
+    labels = np.arange(60) % 2
+    pixels = np.zeros((60, 28, 28, 1), np.uint8)
+    pixels[labels == 1, 14, 14] = 255
+    _, result = fitted(workload_of(pixels, labels), model="boosted", feature_share=1)
+    assert result.probes == {"0": 1, "1": 0.5, "2": 0.5, "3": 0.5, "4": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("make", "keys", "message"),
+    [
+        (table, {"model": "cnn"}, "set data.image"),
+        (images, {"model": "tabular"}, "use cnn or mlp"),
+        (table, {"model": "boosted", "threshold": 0.3}, "needs two classes, and the data has 3"),
+        (table, {"model": "mlp", "class_weight": {"roze": 2}}, "Did you mean 'rose'"),
+    ],
+)
+def test_settings_that_do_not_suit_the_data(make, keys, message):
+    with pytest.raises(UserError, match=message):
+        check_suits("x", variant(**keys), make().dataset.schema)

@@ -1,0 +1,117 @@
+"""The promises, through real `dvc repro` runs on a small table."""
+
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from bakeoff.config.params import load_params
+from bakeoff.data import digests
+from tests.projects import LINEAR, REPOSITORY, make_project, run, write_params
+
+VARIANTS = {
+    "linear": LINEAR,
+    "trees": {"model": "boosted"},
+    "wild": {"model": "mlp", "hidden": [8, 8], "optimizer": "sgd", "learning_rate": 1e20},
+}
+
+
+def repro(folder, *flags):
+    """The stages that ran, less the two that always do."""
+    printed = run(folder, "dvc", "repro", *flags).stdout
+    return set(re.findall(r"Running stage '(.+)'", printed)) - {"preflight", "track"}
+
+
+def leaderboard(folder):
+    return json.loads((folder / "reports/leaderboard.json").read_text())["variants"]
+
+
+def run_names(folder):
+    with closing(sqlite3.connect(folder / "mlflow.db")) as store:
+        return sorted(name for (name,) in store.execute("SELECT name FROM runs"))
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    folder = make_project(tmp_path_factory.mktemp("project"), variants=VARIANTS)
+    return folder, run(folder, "dvc", "repro")
+
+
+@pytest.fixture
+def project(first_run, tmp_path):
+    return shutil.copytree(first_run[0], tmp_path / "copy")
+
+
+def test_ends_with_a_leaderboard_and_no_noise(first_run):
+    folder, done = first_run
+    ranked = leaderboard(folder)
+    assert [its["status"] for its in ranked] == ["ok", "ok", "failed"]
+    assert ranked[0]["score"] > 0.9
+    assert "diverged" in ranked[2]["cause"]
+    assert " ui" in done.stdout + done.stderr
+    assert not re.search("WARNING|INFO|Warning|tensorflow|oneDNN|absl", done.stdout + done.stderr)
+
+
+def test_edits_rerun_only_what_they_affect(project):
+    write_params(project, variants={"linear": LINEAR, "trees": {"model": "boosted", "leaves": 3}})
+    assert repro(project) == {"train@trees", "evaluate@trees", "compare"}
+    assert {its["name"] for its in leaderboard(project)} == {"linear", "trees"}
+    assert not (project / "models/wild").exists()
+
+
+def test_a_deleted_store_comes_back_without_training(project):
+    (project / "mlflow.db").unlink()
+    shutil.rmtree(project / "mlruns")
+    assert repro(project) == set()
+    assert run_names(project) == sorted(VARIANTS)
+
+
+@pytest.mark.parametrize(
+    ("edited", "stale"),
+    [
+        ("models/neural/loop.py", {"train/linear.json", "train/wild.json"}),
+        ("models/boosted.py", {"train/trees.json"}),
+        ("report/confusion_picture.py", {"evaluate.json"}),
+        ("commands/promote.py", set()),
+    ],
+)
+def test_editing_code_makes_only_its_users_stale(project, tmp_path, monkeypatch, edited, stale):
+    shutil.copytree(REPOSITORY / "bakeoff", tmp_path / "bakeoff")
+    monkeypatch.setattr(digests, "INSTALL_ROOT", tmp_path)
+    monkeypatch.chdir(project)
+    with (tmp_path / "bakeoff" / edited).open("a") as source:
+        source.write("EDITED = True\n")
+    assert set(digests.stale_digests(load_params())) == stale
+
+
+@pytest.mark.slow
+def test_forced_rerun_gives_the_same_lock(tmp_path):
+    both = {"model": "ensemble", "members": [{"model": "tabular"}, {"model": "boosted"}]}
+    make_project(tmp_path, variants={"both": both}, split={"folds": 3}, repeats=2)
+    repro(tmp_path)
+    before = (tmp_path / "dvc.lock").read_bytes()
+    assert "train@both" in repro(tmp_path, "--force")
+    assert (tmp_path / "dvc.lock").read_bytes() == before
+    assert run_names(tmp_path) == ["both"]
+    assert leaderboard(tmp_path)[0]["spread"] > 0
+
+
+@pytest.mark.slow
+def test_dvc_commands_work_and_stay_compact(project):
+    run(project, "git", "add", "-A")
+    run(project, "git", "commit", "-qm", "First results")
+    changes = ("variants.linear.learning_rate=1e-3", "+variants.linear.hidden=[64,32]")
+    run(project, "dvc", "exp", "run", "-S", changes[0], "-S", changes[1])
+    linear = load_params(project / "params.yaml").variants["linear"]
+    assert (linear.learning_rate, linear.hidden) == (0.001, [64, 32])
+    for command in (["metrics", "show"], ["metrics", "diff"]):
+        lines = run(project, "dvc", *command).stdout.splitlines()
+        assert any("linear" in line for line in lines)
+        assert len(lines) < 15
+        assert max(map(len, lines)) < 120
+    assert "train@linear" in run(project, "dvc", "dag").stdout
+    run(project, "dvc", "plots", "show")
+    assert "linear" in (project / "dvc_plots/index.html").read_text()
