@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from typing import IO
 
 from bakeoff.commands.parallel import (
     DATA_STAGE,
@@ -89,7 +90,7 @@ def batches(names: list[str], jobs: int) -> list[list[str]]:
 def side_by_side(waiting: list[list[str]], jobs: int) -> None:
     """Each process's messages are shown together when it ends. A failure stops the others."""
     with ExitStack() as cleanup:
-        running = {}
+        running: dict[subprocess.Popen[bytes], tuple[list[str], IO[str]]] = {}
         while waiting or running:
             while waiting and len(running) < jobs:
                 names = waiting.pop(0)

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -26,7 +25,7 @@ def in_processes(workload: Workload, workers: int) -> Iterator[Executor]:
     setup = (workload, lifeline, gc.get_threshold())
     pool = ProcessPoolExecutor(workers, context, _start, setup)
     try:
-        yield Executor(partial(pool.submit, _run), lambda: workers)
+        yield Executor(lambda *task: pool.submit(_run, *task), lambda: workers)
     except BrokenProcessPool:
         raise UserError(
             "A worker process died, perhaps for lack of memory. Finished trials are kept: "

@@ -21,7 +21,7 @@ def default_axes(variant: Variant) -> Axes:
             "leaves": _log(4, 128),
             "min_rows_per_leaf": _log(2, 64),
             "l2": _log(0.01, 30.0),
-            "feature_share": Range(low=0.2, high=1.0),
+            "feature_share": _even(0.2, 1.0),
         }
     axes: Axes = {
         "learning_rate": _log(3e-3, 1.0) if variant.optimizer == "sgd" else _log(2e-4, 3e-2),
@@ -30,13 +30,17 @@ def default_axes(variant: Variant) -> Axes:
     if isinstance(variant, Mlp | Tabular) and variant.hidden:
         widths = [[max(1, int(its * by)) for its in variant.hidden] for by in (0.5, 1, 2, 4)]
         axes |= {"hidden": widths[:3] if max(variant.hidden) > 128 else widths}
-        axes |= {"dropout": Range(low=0.0, high=0.4)}
+        axes |= {"dropout": _even(0.0, 0.4)}
     if isinstance(variant, Cnn):
-        axes |= {"dense": [64, 128, 256], "dropout": Range(low=0.0, high=0.4)}
+        axes |= {"dense": [64, 128, 256], "dropout": _even(0.0, 0.4)}
     if isinstance(variant, Cnn | Tabular):
-        return axes | {"label_smoothing": Range(low=0.0, high=0.2)}
+        return axes | {"label_smoothing": _even(0.0, 0.2)}
     return axes | {"batch_size": [32, 64, 128, 256], "schedule": ["constant", "cosine"]}
 
 
 def _log(low: float, high: float) -> Range:
     return Range(low=low, high=high, log=True)
+
+
+def _even(low: float, high: float) -> Range:
+    return Range(low=low, high=high, log=False)

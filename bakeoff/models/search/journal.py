@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
 from filelock import FileLock, Timeout
 
 from bakeoff.config import layout
@@ -34,7 +33,7 @@ def search_digest(params: Params, space: Space, workload: Workload) -> str:
     arrays += [its for its in (dataset.groups, dataset.times) if its is not None]
     arrays += [its for fold in workload.split.folds for its in (fold.train, fold.validation)]
     for array in arrays:
-        rows.update(np.ascontiguousarray(array))
+        rows.update(array.ravel().data)
     return digest_of_value(
         [
             rows.hexdigest(),

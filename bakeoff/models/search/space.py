@@ -43,7 +43,7 @@ class Space:
 
     def own_draw(self) -> Draw:
         """Those of the variant's own values that lie in the space."""
-        draw = {}
+        draw: Draw = {}
         for key, value in self.values(None).items():
             if not isinstance(axis := self.axes[key], Range):
                 draw |= {key: axis.index(value)} if value in axis else {}

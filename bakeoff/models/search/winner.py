@@ -8,7 +8,8 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError, events
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
