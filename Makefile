@@ -31,7 +31,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install  ## bakeoff against the conventional pipeline; pick parts with ONLY="pipeline predict"
+bench: install  ## bakeoff against the conventional pipeline; pick parts with ONLY="recipe-a tables"
 	$(BIN)/python -m benchmarks.run $(ONLY)
 
 lock:

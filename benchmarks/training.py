@@ -1,0 +1,60 @@
+"""Training time and test accuracy on images, beside `model.fit`."""
+
+import json
+import statistics
+from pathlib import Path
+
+from benchmarks.pipeline import CONVENTIONAL
+from benchmarks.timing import measure, median, row
+from benchmarks.workspace import MNIST, editing_params, idx_project, train_once
+
+SEEDS = range(5)
+FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+MLP = {"model": "mlp", "hidden": [128, 64, 32], "batch_size": 32, "epochs": 10}
+QUICK = {"model": "cnn", "epochs": 2}
+LARGER = {"model": "cnn"}
+FOR_FASHION = {"model": "cnn"}
+
+
+def against_fit(scratch, runs):
+    project = idx_project(scratch / "mnist", MNIST)
+    for work, variant, kind in (
+        ("MLP at batch 32, 10 epochs", MLP, "mlp"),
+        ("MNIST to 99.0%", QUICK, "convnet"),
+    ):
+        seconds, cost = _over_seeds(work, project, variant)
+        fit = ("python", CONVENTIONAL / "fit.py", kind, MNIST)
+        costs = [measure(scratch, *fit, seed) for seed in range(runs)]
+        results = [json.loads(its.printed.splitlines()[-1]) for its in costs]
+        its_seconds = statistics.median(its["training"] for its in results)
+        accuracy = statistics.mean(its["accuracy"] for its in results)
+        whole = median(costs).seconds / cost.seconds
+        ratios = f"{its_seconds / seconds:.1f}x training, {whole:.1f}x whole process"
+        row("the peer", f"{accuracy:.2%}", f"{its_seconds:.1f} s", median(costs), ratios)
+
+
+def default_cnn(scratch, runs):
+    _over_seeds("MNIST, `cnn`", idx_project(scratch / "mnist", MNIST), {"model": "cnn"})
+    measure(scratch, "bakeoff", "init", "optdigits", "--example", "optdigits")
+    _over_seeds("optdigits, `cnn`", scratch / "optdigits", {"model": "cnn"})
+
+
+def larger_cnn(scratch, runs):
+    _over_seeds("MNIST, a larger `cnn`", idx_project(scratch / "mnist", MNIST), LARGER)
+
+
+def fashion(scratch, runs):
+    _over_seeds("Fashion-MNIST", idx_project(scratch / "fashion", FASHION), FOR_FASHION)
+
+
+def _over_seeds(work, project, variant):
+    with editing_params(project) as params:
+        params["variants"] = {"measured": variant}
+    seconds, costs, tests = zip(*(train_once(project, "measured", s) for s in SEEDS), strict=True)
+    accuracies = [its["accuracy"] for its in tests]
+    accuracy = f"{statistics.mean(accuracies):.2%} ({min(accuracies):.2%} to {max(accuracies):.2%})"
+    calibration = (
+        f"calibration error {statistics.mean(its['calibration_error'] for its in tests):.2%}"
+    )
+    row(work, accuracy, f"{statistics.median(seconds):.1f} s", median(costs), calibration)
+    return statistics.median(seconds), median(costs)
