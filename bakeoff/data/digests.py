@@ -16,29 +16,13 @@ from bakeoff.config.variants import Variant, members_of
 INSTALL_ROOT = Path(bakeoff.__file__).parents[1]
 IMPORT = re.compile(r"^ *(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))", re.MULTILINE)
 # By import name, the libraries whose version can change a stage's outputs.
-DISTRIBUTIONS = (
-    {
-        "PIL": "pillow",
-        "charset_normalizer": "charset-normalizer",
-        "great_expectations": "great-expectations",
-        "python_calamine": "python-calamine",
-        "sklearn": "scikit-learn",
-    }
-    | {
-        name: name
-        for name in (
-            "jinja2",
-            "keras",
-            "numpy",
-            "onnx",
-            "onnxruntime",
-            "pandas",
-            "pyarrow",
-            "scipy",
-        )
-    }
-    | {"tensorflow": "tensorflow", "tf2onnx": "tf2onnx"}
-)
+DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn"} | {
+    name: name
+    for name in (
+        *("charset_normalizer", "great_expectations", "jinja2", "keras", "numpy", "onnx"),
+        *("onnxruntime", "pandas", "pyarrow", "python_calamine", "scipy", "tensorflow", "tf2onnx"),
+    )
+}
 # These reach the outputs only through the resolved settings, which are digested in their place.
 SETTINGS_MODULES = ("bakeoff.config.params", "bakeoff.config.variants", "bakeoff.data.digests")
 # The runtime imports these where it parses or scores, which only some stages ask of it.
@@ -66,8 +50,9 @@ def current_digests(params: Params) -> dict[str, dict[str, Any]]:
 def variant_inputs(variant: Variant) -> dict[str, Any]:
     """What a variant's model follows from, besides the data and the luck of the seed."""
     models = {member.model for member in members_of(variant)}
-    unused = () if "boosted" in models else ("bakeoff.models.boosted",)
-    unused += () if models - {"boosted"} else ("bakeoff.models.neural",)  # type: ignore[assignment]
+    used = {"bakeoff.models.boosted": "boosted" in models}
+    used["bakeoff.models.neural"] = models != {"boosted"}
+    unused = [package for package, is_used in used.items() if not is_used]
     custom = layout.CUSTOM.rglob("*.py") if "custom" in models else []
     return _code("train", unused) | {
         "variant": variant.model_dump(),
@@ -88,6 +73,7 @@ def _code(stage: str, unused: Collection[str] = ()) -> dict[str, Any]:
     """Follow the imports of a stage's script through the installed package."""
     files = {Path("stages", f"{stage}.py").resolve()}
     waiting, libraries = list(files), set(RUNTIME_LIBRARIES.get(stage, ()))
+    skipped = (*SETTINGS_MODULES, *unused)
     while waiting:
         importer = waiting.pop()
         for module in _imports(importer):
@@ -95,10 +81,9 @@ def _code(stage: str, unused: Collection[str] = ()) -> dict[str, Any]:
             if not module.startswith("bakeoff."):
                 if importer.name != "runtime.py":
                     libraries.add(module.partition(".")[0])
-            elif not module.startswith((*SETTINGS_MODULES, *unused)) and path not in files:
-                if path.is_file():
-                    files.add(path)
-                    waiting.append(path)
+            elif path not in files and path.is_file() and not module.startswith(skipped):
+                files.add(path)
+                waiting.append(path)
     if stage == "compare":
         files.update((INSTALL_ROOT / "bakeoff/report/templates").iterdir())
     return {

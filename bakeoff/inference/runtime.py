@@ -96,7 +96,9 @@ def loose(text: str) -> str:
 
 def parse_categories(column: Any) -> tuple[Array, list[str]]:
     codes, values = column.factorize()
-    texts = ["" if (text := as_text(value)).casefold() in GAPS else text for value in values.tolist()]
+    texts = [
+        "" if (text := as_text(value)).casefold() in GAPS else text for value in values.tolist()
+    ]
     levels = sorted({"", *texts})
     position = {level: index for index, level in enumerate(levels)}
     return np.array([position[text] for text in (*texts, "")], np.int32)[codes], levels

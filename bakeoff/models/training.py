@@ -5,6 +5,7 @@ import shutil
 import time
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,8 @@ def _export(trainer: Trainer, repeats: list[list[FoldResult]], folder: Path) -> 
         probabilities=reference,
         held_out=np.stack([calibrated(its) for its in held_out]),
     )
-    graphs, layers = [], []
+    graphs = []
+    layers: list[dict[str, Any]] = []
     for number, learner in enumerate(trainer.learners, 1):
         member = f"member-{number}" if len(trainer.learners) > 1 else ""
         graphs.append(learner.export(folder / f"{member or 'model'}.keras"))
@@ -113,5 +115,5 @@ def _store_runtime(workload: Workload, threshold: float | None, folder: Path) ->
 def _recipe(trainer: Trainer) -> str:
     dataset, split = trainer.workload.dataset, trainer.workload.split
     parts = [np.sort(dataset.identities[rows]) for rows in (split.train, split.held_out)]
-    rows = [hashlib.sha256(part).hexdigest() for part in parts]
+    rows = [hashlib.sha256(part.tobytes()).hexdigest() for part in parts]
     return digest_of_value([dataset.digest, rows, variant_inputs(trainer.variant)])

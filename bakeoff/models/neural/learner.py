@@ -60,7 +60,9 @@ class NeuralLearner:
         every = 1 if self._epochs <= MOST_CURVE_POINTS else math.ceil(self._epochs / 25)
         taken, best_loss, best_epoch, best_weights = 0, math.inf, 0, None
         for epoch, its_rates in enumerate(rates, 1):
-            batches = epoch_batches(len(rows), self._batch_size, random if settings.shuffle else None)
+            batches = epoch_batches(
+                len(rows), self._batch_size, random if settings.shuffle else None
+            )
             for count, loss in loop.run(data, batches, its_rates, int(random.integers(2**31))):
                 if not math.isfinite(loss):
                     raise _diverged(loss, epoch)

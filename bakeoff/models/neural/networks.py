@@ -26,7 +26,9 @@ def build_network(settings: NeuralVariant, schema: Schema, state: State, seed: i
         features = _scaled_images(rows, schema.image, state, settings.scaling)
     else:
         numbers = len(state["fill"]) + len(state["flagged"])
-        rows = keras.Input((numbers + len(state["slot_counts"]),), name=input_form(settings, schema))
+        rows = keras.Input(
+            (numbers + len(state["slot_counts"]),), name=input_form(settings, schema)
+        )
         features = _table_features(rows, numbers, state, embed=isinstance(settings, Tabular))
     match settings:
         case Mlp():
