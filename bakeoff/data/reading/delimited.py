@@ -33,11 +33,13 @@ def read_delimited(path: Path, options: Options) -> Iterator[Piece]:
             raise UserError(f"{path}: {error}. Save the file as UTF-8.") from None
 
 
-def read_text(path: Path, text: TextIO, options: Options, sheet: bool = False) -> Iterator[Piece]:
+def read_text(
+    path: Path, text: TextIO, options: Options, real: set[int] | None = None
+) -> Iterator[Piece]:
     csv.field_size_limit(4 * BLOCK)
     block = _next_block(text)
     head = head_of(block)
-    dialect = dialect_of(path, head, options, sheet)
+    dialect = dialect_of(path, head, options, real)
     lines = io.StringIO(head)
     above = islice(csv.reader(lines, delimiter=dialect.delimiter), dialect.heading.rows_above)
     done = len(list(above))

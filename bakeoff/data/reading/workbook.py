@@ -31,10 +31,12 @@ def read_workbook(path: Path, options: Options) -> Iterator[Piece]:
         note(f"{path}: reading {sheet.name!r}, the largest of its {len(sheets)} sheets.")
     text = io.StringIO()
     text.write("\n" * (sheet.start[0] if sheet.start else 0))
-    rows = (map(_written, row) for row in sheet.to_python())
+    grid = sheet.to_python()
+    rows = (map(_written, row) for row in grid)
     csv.writer(text, lineterminator="\n").writerows(rows)
     text.seek(0)
-    return read_text(path, text, options, sheet=True)
+    real = {at for row in grid for at, cell in enumerate(row) if isinstance(cell, float)}
+    return read_text(path, text, options, real)
 
 
 def _written(cell: object) -> object:

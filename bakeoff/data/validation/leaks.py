@@ -115,13 +115,16 @@ def mostly_measures(levels: list[str]) -> str | None:
 
 
 def _counts(name: str, values: Array, glimpse: Array, dataset: Dataset) -> bool:
+    # Beyond 2**24, float32 merges neighbouring ids, so that few distinct values may be left.
+    merged = glimpse.min() > 2**24 and np.ptp(glimpse) > 0
+    if merged and (ID_NAME.search(name) or (np.diff(values) >= 0).all()):
+        return True
     if len(np.unique(glimpse)) < max(ENOUGH_ROWS / 2, len(glimpse) / 50):
         return False
     values = values.astype(np.float64)
     distinct, steps = np.unique(values), np.diff(values)
     if not np.isfinite(distinct).all():
         return False
-    # Beyond 2**24, float32 merges neighbouring ids.
     apart = max(1, float(np.spacing(np.float32(distinct[-1]))))
     share = len(distinct) / len(values)
     if ID_NAME.search(name) and share * apart >= 0.3:
