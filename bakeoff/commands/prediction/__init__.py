@@ -1,0 +1,1 @@
+"""Answering new rows: what `bakeoff predict` and `bakeoff.load` do."""
