@@ -114,7 +114,7 @@ def _weak_spots(variant: Variant, leader: VariantView, rows: int) -> Iterator[St
     fragile = [pixels for pixels, accuracy in shifted.items() if accuracy < shifted["0"] - 0.1]
     if fragile and isinstance(variant, Neural) and not variant.augment:
         yield Step(
-            "Train on moved images, if yours may be off centre",
+            "Allow for off-centre images",
             f"A move of {counted(int(fragile[0]), 'pixel')} takes the leader from "
             f"{percent(shifted['0'])} to {percent(shifted[fragile[0]])}.",
             "augment: {shift: 0.1}",

@@ -32,9 +32,9 @@ def needs_light_text(colours: NDArray[np.uint8]) -> NDArray[np.bool_]:
 
 def commonest_confusions(counts: NDArray[Any], most: int) -> list[tuple[int, int, int]]:
     """True class, predicted class and rows, for the largest cells off the diagonal."""
-    wrong = (counts - np.diag(counts.diagonal())).ravel()
-    cells = np.argsort(-wrong, kind="stable")[:most].tolist()
-    return [(*divmod(cell, len(counts)), int(wrong[cell])) for cell in cells if wrong[cell]]
+    wrong = counts - np.diag(counts.diagonal())
+    cells = np.argwhere(wrong)[np.argsort(-wrong[wrong > 0], kind="stable")[:most]]
+    return [(true, predicted, int(wrong[true, predicted])) for true, predicted in cells.tolist()]
 
 
 def draw_confusion(name: str) -> None:

@@ -10,6 +10,7 @@ from bakeoff.config.files import write_json
 from bakeoff.report.escaping import plot_text
 from bakeoff.report.outcomes import Outcomes
 from bakeoff.report.verdict import Leaderboard, ranked
+from bakeoff.statistics.answers import Answers
 from bakeoff.statistics.confusion import confusion_counts
 
 MOST_POINTS = 100
@@ -31,19 +32,17 @@ CURVES_TEMPLATE = PLOT | {
         "strokeDash": {"field": "rev"},
     },
 }
-CONFUSION_TEMPLATE = PLOT | {
-    "facet": {"column": {"field": "rev", "title": None}},
-    "spec": {
-        "width": 400,
-        "height": 400,
-        "mark": {"type": "rect", "tooltip": {"content": "data"}},
-        "encoding": {
-            "x": {"field": "predicted", "sort": None, "axis": {"labelOverlap": True}},
-            "y": {"field": "actual", "sort": None, "axis": {"labelOverlap": True}},
-            "color": {"field": "rows", "type": "quantitative", "scale": {"type": "symlog"}},
-        },
+SHADES = {
+    "mark": {"type": "rect", "tooltip": {"content": "data"}},
+    "encoding": {
+        "color": {
+            "field": "rows",
+            "type": "quantitative",
+            "scale": {"type": "symlog", "range": ["#eef3fa", "#5b9bd9"]},
+        }
     },
 }
+COUNTS = {"mark": "text", "encoding": {"text": {"field": "rows"}}}
 
 
 def write_scores(leaderboard: Leaderboard) -> None:
@@ -68,10 +67,12 @@ def write_plots(outcomes: Outcomes, leaderboard: Leaderboard) -> None:
         for entry in ranked(leaderboard)
         for point in thinned(outcomes.finished[entry["name"]].training.curves)
     ]
+    classes = [plot_text(name) for name in outcomes.dataset.schema.classes]
+    cells = _cells(outcomes.finished[leaderboard["best"]].held_out[0], classes)
     write_json(layout.PLOTS / "curves.json", curves, compact=True)
-    write_json(layout.PLOTS / "confusion.json", _cells(outcomes, leaderboard["best"]), compact=True)
+    write_json(layout.PLOTS / "confusion.json", cells, compact=True)
     write_json(layout.PLOTS / "curves.vega.json", CURVES_TEMPLATE)
-    write_json(layout.PLOTS / "confusion.vega.json", CONFUSION_TEMPLATE)
+    write_json(layout.PLOTS / "confusion.vega.json", _confusion_template(len(classes)))
 
 
 def thinned(points: list[dict[str, float]]) -> list[dict[str, float]]:
@@ -80,10 +81,22 @@ def thinned(points: list[dict[str, float]]) -> list[dict[str, float]]:
     return [points[position] for position in kept]
 
 
-def _cells(outcomes: Outcomes, name: str) -> list[dict[str, Any]]:
+def _confusion_template(classes: int) -> dict[str, Any]:
+    labels = {"sort": None, "axis": {"labelOverlap": True}}
+    return PLOT | {
+        "facet": {"column": {"field": "rev", "title": None}},
+        "spec": {
+            "width": max(400, min(25 * classes, 800)),
+            "height": max(400, min(25 * classes, 800)),
+            "encoding": {"x": {"field": "predicted"} | labels, "y": {"field": "actual"} | labels},
+            "layer": [SHADES, COUNTS] if classes <= 30 else [SHADES],
+        },
+    }
+
+
+def _cells(answers: Answers, classes: list[str]) -> list[dict[str, Any]]:
     """The diagonal comes first, which gives both axes the order of the classes."""
-    classes = [plot_text(label) for label in outcomes.dataset.schema.classes]
-    counts = confusion_counts(outcomes.finished[name].held_out[0])
+    counts = confusion_counts(answers)
     diagonal = [(position, position) for position in range(len(classes))]
     mistakes = np.argwhere(counts - np.diag(counts.diagonal())).tolist()
     return [

@@ -73,11 +73,11 @@ def _cells(leaderboard: Leaderboard, entry: dict[str, Any]) -> dict[str, str]:
 
 
 def _key(leaderboard: Leaderboard) -> str:
-    parts = [f"test: {counted(leaderboard['test_rows'], 'row')} that never affect the order."]
+    parts = [f"Test: {counted(leaderboard['test_rows'], 'row')} that never affect the order."]
     if ties(leaderboard):
-        parts.append("tied: a paired test cannot tell it from the leader.")
+        parts.append("Tied: a paired test cannot tell it from the leader.")
     if over := runs(leaderboard):
-        parts.append(f"spread: the standard deviation over {' and '.join(over)}.")
+        parts.append(f"Spread: the standard deviation over {' and '.join(over)}.")
     return " ".join(parts)
 
 

@@ -63,7 +63,7 @@ def view_variant(outcome: Outcome, classes: list[str]) -> VariantView:
         mistakes=int(counts.sum() - counts.trace()),
         classes=_class_scores(counts, classes),
         confusions=[
-            (classes[a], classes[b], rows) for a, b, rows in commonest_confusions(counts, 8)
+            (classes[a], classes[b], rows) for a, b, rows in commonest_confusions(counts, 12)
         ],
         matrix=_matrix(counts) if few else [],
         matrix_picture=None if few else data_uri(Image.fromarray(colours).quantize(64)),

@@ -38,18 +38,15 @@ def summary(leaderboard: Leaderboard) -> str:
             f"but {rivals} {verb} {behind}, which is within noise."
         )
     gap = gap_text(metric, others[0]["behind"], " points")
-    noise = "rows and seeds" if leaderboard["repeats"] > 1 else "the rows"
-    return (
-        f"{name} leads with {result}, {gap} ahead of {others[0]['name']}: "
-        f"more than the luck of {noise} explains."
-    )
+    noise = "sampling noise and seed luck" if leaderboard["repeats"] > 1 else "sampling noise"
+    return f"{name} leads with {result}, {gap} ahead of {others[0]['name']}: more than {noise}."
 
 
 def caveats(leaderboard: Leaderboard) -> list[str]:
     notes = []
     if leaderboard["repeats"] == 1:
         notes.append(
-            "Each variant had one training seed, so seed luck is not measured; "
+            "With one seed a variant, seed luck is not measured; "
             "`repeats: 5` in params.yaml measures it."
         )
     if tuned := [entry["name"] for entry in ranked(leaderboard) if entry["optimistic"]]:

@@ -34,7 +34,7 @@ def check_page(browser, path):
     return text
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", ["two classes", pytest.param("images", marks=pytest.mark.slow)])
 def test_the_page_stays_offline_keeps_text_as_text_and_fits_a_phone(browser, case):
     compared({"a" * 64: 0.97, "b": 0.96, "wild": f"no class {SCRIPT}"}, **CASES[case])
     for path in (layout.REPORT, layout.SHAREABLE_REPORT):

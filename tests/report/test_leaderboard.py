@@ -73,7 +73,7 @@ def test_seed_luck_is_either_measured_or_owned_up_to():
     assert "seed luck is not measured" in once
     assert "spread" not in once
     often = console_leaderboard(leaderboard_of({"a": 0.9, "b": 0.7}, folds=3, repeats=4))
-    assert "seed luck" not in often
+    assert "not measured" not in often
     assert "600 out-of-fold rows, 3 folds, 4 seeds" in often
     assert "spread" in often.splitlines()[2]
 
