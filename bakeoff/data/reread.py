@@ -31,7 +31,7 @@ def reread(
     schema = _in_terms_of(today, schema)
     options = replace(
         options_for(schema, params.data.decimal),
-        header=False if today.headerless else None,
+        headerless=today.headerless,
         unnamed=(),
         parse_picture=runtime.parse_picture,
     )

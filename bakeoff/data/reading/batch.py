@@ -14,10 +14,11 @@ class Options:
 
     text: Collection[str] = ()  # Columns that stay as written: the label, categories, ids.
     numbers: Collection[str] | None = None  # If given, every other column stays as written.
-    header: bool | None = None  # None: tell from the first rows.
+    headerless: bool = False  # Take the first row for data, unless it is plainly a header.
     unnamed: Sequence[str] = ()  # Names for a file with no header and just this many columns.
     decimal: str | None = None  # "." or ",". None: tell from the numbers, or stop.
     image: Sequence[int] | None = None  # Height, width, channels. None: see `picture_shape`.
+    small_batches: bool = False  # For a quick look at a large text file.
     parse_picture: Callable[[Any, Sequence[int]], Array] = parse_picture
 
     def known_names(self) -> set[str]:
@@ -36,6 +37,7 @@ def options_for(schema: Schema, decimal: str | None = None) -> Options:
     return Options(
         text=[*schema.named("category", "date"), *filter(None, [schema.target, schema.group])],
         numbers=schema.named("number") if schema.columns else None,
+        headerless=schema.headerless,
         unnamed=list(schema.columns),
         decimal=decimal,
         image=schema.image,

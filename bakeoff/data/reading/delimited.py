@@ -36,8 +36,9 @@ def read_delimited(path: Path, options: Options) -> Iterator[Piece]:
 def read_text(
     path: Path, text: TextIO, options: Options, real: set[int] | None = None
 ) -> Iterator[Piece]:
-    csv.field_size_limit(4 * BLOCK)
-    block = _next_block(text)
+    csv.field_size_limit(1 << 27)
+    size = BLOCK // 6 if options.small_batches else BLOCK
+    block = _next_block(text, size)
     head = head_of(block)
     dialect = dialect_of(path, head, options, real)
     lines = io.StringIO(head)
@@ -48,12 +49,12 @@ def read_text(
         table, rows, count = _parse_block(path, block, dialect, done)
         yield table, rows, dialect.heading.headerless
         done += count
-        block = _next_block(text)
+        block = _next_block(text, size)
 
 
-def _next_block(text: TextIO) -> str:
+def _next_block(text: TextIO, size: int) -> str:
     """Whole rows: a block does not end inside quotes, unless they seem never to close."""
-    parts = [text.read(BLOCK), text.readline()]
+    parts = [text.read(size), text.readline()]
     quotes = sum(part.count('"') for part in parts if '"' in part)
     while quotes % 2 and len(parts) < 10_000 and (line := text.readline()):
         parts.append(line)

@@ -35,11 +35,7 @@ def find_heading(path: Path, grid: Grid, options: Options) -> Heading:
         below = hits.index(max(hits[start:]), start)
         start = below if _looks_like_header(grid[below], _body(grid, below)) else start
     first, body = grid[start], _body(grid, start)
-    header = options.header
-    if header is None:
-        is_named = hits[start] > len(known) / 2
-        header = is_named or _looks_like_header(first, body)
-    if header:
+    if hits[start] > len(known) / 2 or _looks_like_header(first, body, options.headerless):
         return Heading(_names(path, first, body), start + 1, False)
     # With no header, a sparse first row that holds a number is data rather than a title.
     start = next((at for at in range(start) if _has_numerals(grid[at])), start)
@@ -60,7 +56,7 @@ def _has_numerals(row: list[str]) -> bool:
     return any(map(is_numeral, row))
 
 
-def _looks_like_header(first: list[str], body: Grid) -> bool:
+def _looks_like_header(first: list[str], body: Grid, unlikely: bool = False) -> bool:
     numerals = [cell for cell in first if is_numeral(cell)]
     counts_up = [[str(start + at) for at in range(len(numerals))] for start in (0, 1)]
     if (len(numerals) >= 3 and numerals == counts_up[0]) or (
@@ -68,8 +64,8 @@ def _looks_like_header(first: list[str], body: Grid) -> bool:
     ):
         return True  # What pandas writes for columns that have no names.
     unlike = alike = 0
-    for position, cell in enumerate(first[:100] + first[100:][-100:]):
-        position += 0 if position < 100 else max(0, len(first) - 200)
+    cells = list(enumerate(first))
+    for position, cell in cells[:100] + cells[100:][-100:]:
         below = [row[position] for row in body[:50] if position < len(row) and row[position]]
         if cell.casefold() in GAPS:
             continue
@@ -77,6 +73,8 @@ def _looks_like_header(first: list[str], body: Grid) -> bool:
             alike += 1
         elif not below or 2 * sum(map(is_numeral, below)) > len(below):
             unlike += 1
+    if unlikely:
+        return bool(body) and unlike > alike
     return unlike >= alike if numerals else unlike > 0 or alike == 0
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -35,7 +35,7 @@ class Kinds:
 
 def sample(source: Source, options: Options | None = None) -> Batch:
     """The first batch: the whole of a small file, or some thousands of rows of a large one."""
-    for batch in read_batches(source, options):
+    for batch in read_batches(source, replace(options or Options(), small_batches=True)):
         return batch
     raise UserError(f"{source.files[0]} has no rows.")
 
@@ -64,13 +64,14 @@ def infer_kinds(
                 kind, fitting = _kind_of(column, formats.get(name, DATE_FORMATS))
                 if kind and kinds.setdefault(name, kind) == kind == "date":
                     formats[name] = fitting
-                    doubts.setdefault(name, _doubt(batch, column, fitting))
+                    doubts[name] = doubts.get(name) or _doubt(batch, column, fitting)
                     if len(fitting) == 1:
                         del doubts[name]
         return len(kinds) == len(names) and not doubts
 
     if first is None or not settled_by(first):
         any(map(settled_by, read_batches(source, options)))
+    doubts = {name: doubt for name, doubt in doubts.items() if doubt}
     unusual = {name: fitting[0] for name, fitting in formats.items() if fitting != ["ISO8601"]}
     settled = {name: kinds[name] for name in names if name in kinds and name not in doubts}
     return Kinds(settled, {name: unusual[name] for name in unusual if name in settled}, doubts)
@@ -99,10 +100,7 @@ def _kind_of(column: Any, formats: list[str]) -> tuple[str | None, list[str]]:
     best = max(fits.values(), default=0)
     if 2 * best <= dated.sum():
         return "category", []
-    # Formats that give the same dates, such as %b and %B in May, are no ambiguity.
-    readings = {tuple(_dates(texts, form)): form for form in reversed(fits) if fits[form] == best}
-    tied = [form for form in fits if form in readings.values()]
-    return "date", tied
+    return "date", [form for form in fits if fits[form] == best]
 
 
 def _dates(texts: Any, form: str) -> Any:
@@ -122,10 +120,14 @@ def _prevail(counts: Any, fitting: Any) -> bool:
 
 
 def _doubt(batch: Batch, column: Any, formats: list[str]) -> str:
+    """What to ask the user; nothing if the formats that fit give the same dates here."""
     if len(formats) == 1:
         return ""
     cells = _cells(column)
-    row = (_dates(cells, formats[0]) != _dates(cells, formats[1])).idxmax()
+    one, other = (_dates(cells, form) for form in formats[:2])
+    if not (differ := (one != other) & one.notna()).any():
+        return ""
+    row = differ.idxmax()
     return (
         f"{batch.locate(row)}, column {column.name!r}: the date {cells[row]!r} is ambiguous: "
         "day first or month first? Write dates as YYYY-MM-DD, or give the column's format in "

@@ -43,8 +43,8 @@ def find_source(pattern: str | Path, folder: Path = Path()) -> Source:
     if path.exists():
         return _source_of([path])
     matches = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
+    matches = [name for name in matches if not _is_litter(Path(name).name)]
     found = [folder / name for name in sorted(matches, key=natural_order)]
-    found = [match for match in found if not any(map(_is_litter, match.parts[-2:]))]
     if files := [match for match in found if match.is_file()]:
         return _source_of(files)
     if found:

@@ -20,10 +20,10 @@ def read_workbook(path: Path, options: Options) -> Iterator[Piece]:
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise unreadable(path, error) from None
-    if not sheets:
+    if not (sheets := [sheet for sheet in sheets if sheet.height]):
         raise UserError(f"{path} is empty: it has no rows.")
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     refuse_beyond_limit("cells", sheet.height * sheet.width, path)

@@ -97,7 +97,7 @@ def _plan_table(
     checked = _checked(contract, first)
     text = [name for name in (target, group, *schema.named("category", "date")) if name]
     numbers = [*schema.named("number"), *(times.named("number") if times else ()), *checked]
-    options = Options(text, numbers, False if first.headerless else None, decimal=data.decimal)
+    options = Options(text, numbers, first.headerless, decimal=data.decimal)
     return Plan(schema, options, times, keep, left_out, checked, names)
 
 

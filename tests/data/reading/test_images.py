@@ -100,3 +100,10 @@ def test_limits_on_image_size(monkeypatch):
     monkeypatch.setitem(limits.LIMITS, "pixels in an image file", (15, ""))
     with pytest.raises(UserError, match=r"0.png: 16 pixels in an image file"):
         inspected("pictures")
+
+
+def test_folders_of_splits_are_not_taken_for_classes():
+    for split in ("train", "test"):
+        write_pictures(*digits(6), folder=f"all/{split}")
+    with pytest.raises(UserError, match="look like splits, not classes"):
+        inspected("all")

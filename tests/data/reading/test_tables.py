@@ -178,3 +178,8 @@ def test_limits_are_refused(what, monkeypatch):
     write(TABLE)
     with pytest.raises(UserError, match=f"{what}, but the limit is 2. Less."):
         inspected()
+
+
+def test_one_row_of_words_is_data_where_no_header_is_expected():
+    source = find_source(write("red,round\n"))
+    assert sample(source, Options(headerless=True)).table.to_numpy().tolist() == [["red", "round"]]

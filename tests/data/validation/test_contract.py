@@ -125,3 +125,9 @@ def test_a_draft_admits_its_own_data_and_more_of_the_same(seed):
 def test_this_projects_contract_describes_mnist():
     contract = load_contract(REPOSITORY / "contract.yaml")
     assert (contract.pixels.shape, contract.classes) == ((28, 28, 1), list("0123456789"))
+
+
+def test_a_headerless_table_has_a_contract_by_position():
+    write(NEW, header=False)
+    CONTRACT.write_text(draft_contract(inspected(target=-1).dataset))
+    assert validated(target=3).schema.columns == {"0": "number", "1": "number", "2": "category"}
