@@ -190,13 +190,14 @@ def test_this_workspaces_leader_is_judged_wherever_challenger_points(project):
 
 
 def test_small_steps_down_cannot_add_up(project):
+    timid = GOOD | {"rounds": 3, "calibrate": False}
     promote()
-    reproduce(variants={"only": STUMPS | {"rounds": 3}}, metric="log_loss")
+    reproduce(variants={"only": timid}, metric="log_loss")
     first_step = promote(dry_run=True).low
     edit_params(gate={"margin": -first_step + 0.01})
     step = promote()
     assert (step.verdict, step.outright) == ("promoted", False)
-    reproduce(variants={"only": STUMPS | {"rounds": 3, "learning_rate": 0.2}})
+    reproduce(variants={"only": timid | {"learning_rate": 0.1}})
     decision = promote()
     assert decision.low > -decision.gate["margin"]
     assert decision.verdict == "held"
