@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.projects import REPOSITORY
+
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
@@ -39,11 +41,20 @@ def have_ended(processes):
     return all(map(has_ended, processes))
 
 
+def die_once(bench, mark):
+    """A task whose first run takes its process down."""
+    if not mark.exists():
+        mark.touch()
+        os._exit(1)
+    return len(bench.workload.dataset.rows)
+
+
 @contextmanager
 def started(folder, *command, **options):
     """A command in the background. It and its descendants end with the block."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    with psutil.Popen(command, cwd=folder, env=os.environ | {"PATH": path}, **options) as process:
+    environment = os.environ | {"PATH": path, "PYTHONPATH": str(REPOSITORY)}  # For `die_once`.
+    with psutil.Popen(command, cwd=folder, env=environment, **options) as process:
         try:
             yield process
         finally:
@@ -67,8 +78,8 @@ class Cluster:
         self.processes.append(self.cleanup.enter_context(command))
         return self.processes[-1]
 
-    def add_worker(self, threads=1):
-        options = ["--no-nanny", "--nthreads", str(threads), "--memory-limit", "0"]
+    def add_worker(self, nanny=False):
+        options = ["--nanny" if nanny else "--no-nanny", "--nthreads", "1"]
         return self.dask("worker", self.address, *options, "--local-directory", str(self.folder))
 
 

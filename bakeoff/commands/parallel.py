@@ -29,11 +29,6 @@ def default_processes(threads: int) -> int:
     return max(min(cores, 4), cores // threads)
 
 
-def share_cores() -> None:
-    """Idle OpenMP threads spin by default, which stalls boosting when processes share cores."""
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-
-
 def treat_signals_as_ctrl_c() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # Leaves `nohup` its say.

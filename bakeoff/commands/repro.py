@@ -21,7 +21,6 @@ from bakeoff.commands.parallel import (
     dvc,
     dvc_process,
     positive,
-    share_cores,
     treat_signals_as_ctrl_c,
 )
 from bakeoff.config import layout
@@ -29,6 +28,8 @@ from bakeoff.config.errors import UserError, listed
 from bakeoff.config.files import read_json
 from bakeoff.config.params import Params, load_params
 from bakeoff.config.process import note
+from bakeoff.models.executors.cluster import require_dask
+from bakeoff.models.executors.interface import SCHEDULER_VARIABLE, share_cores
 
 VARIANT_STAGES = ("train", "evaluate")
 
@@ -57,9 +58,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def use_scheduler(params: Params, address: str) -> None:
-    from bakeoff.models.executors.cluster import require_dask
-    from bakeoff.models.executors.interface import SCHEDULER_VARIABLE
-
     require_dask()
     os.environ[SCHEDULER_VARIABLE] = address
     if params.split.folds == params.repeats == 1:
@@ -101,9 +99,9 @@ def side_by_side(waiting: list[list[str]], jobs: int) -> None:
                 running[cleanup.enter_context(process)] = names, log
             time.sleep(0.02)
             for child in [its for its in running if its.poll() is not None]:
-                names, log = running.pop(child)
-                log.seek(0)
-                sys.stderr.write(log.read())
+                names, messages = running.pop(child)
+                messages.seek(0)
+                sys.stderr.write(messages.read())
                 if child.returncode:
                     raise UserError(
                         f"DVC failed on {listed(names)}; its message is above. "

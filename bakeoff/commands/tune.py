@@ -11,7 +11,6 @@ from bakeoff.commands.parallel import (
     default_processes,
     dvc,
     positive,
-    share_cores,
     treat_signals_as_ctrl_c,
 )
 from bakeoff.config import layout
@@ -82,7 +81,6 @@ def _executor(
     if scheduler:
         return on_cluster(workload, scheduler)
     if workers > 1:
-        share_cores()
         return in_processes(workload, workers)
     return nullcontext(in_this_process(Bench(workload)))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
@@ -48,11 +49,11 @@ def on_cluster(workload: Workload, address: str) -> Iterator[Executor]:
             note(f"Waiting for a worker to join {address}")
         submit = partial(client.get_executor(pure=False).submit, remote.run, client.id)
         try:
-            yield Executor(submit, lambda: max(1, len(client.nthreads())))
-        except KilledWorker:
+            yield Executor(submit, lambda: max(1, sum(client.nthreads().values())))
+        except (KilledWorker, BrokenProcessPool):
             raise UserError(
-                "One fit outlived several workers in a row, perhaps for lack of memory. "
-                "See the workers' logs, and raise their --memory-limit."
+                "Several workers in a row died on the same fit, perhaps for lack of memory. "
+                "See their logs."
             ) from None
         except CancelledError:
             raise UserError(

@@ -12,24 +12,26 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from bakeoff.config.errors import UserError
-from bakeoff.models.executors.interface import Bench, Executor
+from bakeoff.models.executors.interface import Bench, Executor, share_cores
 from bakeoff.models.fitting import Workload
 
 _bench: Bench  # Set in each worker.
 
 
 @contextmanager
-def in_processes(workload: Workload, workers: int) -> Iterator[Executor]:
+def in_processes(workload: Workload, workers: int, folder: str = ".") -> Iterator[Executor]:
+    """Each process starts with its first task, in the folder that holds custom/."""
+    share_cores()
     context = multiprocessing.get_context("spawn")  # TensorFlow and OpenMP do not survive a fork.
     lifeline, held_end = context.Pipe(duplex=False)
-    setup = (workload, lifeline, gc.get_threshold())
+    setup = (workload, folder, lifeline)
     pool = ProcessPoolExecutor(workers, context, _start, setup)
     try:
         yield Executor(lambda *task: pool.submit(_run, *task), lambda: workers)
     except BrokenProcessPool:
         raise UserError(
-            "A worker process died, perhaps for lack of memory. Finished trials are kept: "
-            "run the command again, with fewer --workers."
+            "A worker process died, perhaps for lack of memory. Finished work is kept: "
+            "run the command again, with fewer workers on each machine."
         ) from None
     finally:
         held_end.close()
@@ -37,10 +39,11 @@ def in_processes(workload: Workload, workers: int) -> Iterator[Executor]:
         lifeline.close()
 
 
-def _start(workload: Workload, lifeline: Connection, collection: tuple[int, int, int]) -> None:
+def _start(workload: Workload, folder: str, lifeline: Connection) -> None:
     global _bench
     _bench = Bench(workload)
-    gc.set_threshold(*collection)
+    os.chdir(folder)
+    gc.set_threshold(1_000_000, 2, 2)  # Seldom enough for imports, yet old graphs are freed.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
 
     def end_with_parent() -> None:

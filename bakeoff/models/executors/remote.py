@@ -1,28 +1,28 @@
-"""What runs inside a Dask scheduler and its workers."""
+"""What runs inside a Dask scheduler and its workers.
 
-import sys
+A worker only relays tasks to processes of its own. Keras seeds weights from Python's global
+generator, which Dask's threads draw on too, and TensorFlow sets its thread count once a process.
+"""
+
+import multiprocessing
 import tempfile
 import threading
 from collections.abc import Callable
-from concurrent.futures import CancelledError
-from functools import cache
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from distributed import SchedulerPlugin, WorkerPlugin, get_worker
 
 import bakeoff
-from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.config.files import digest_of_files
-from bakeoff.models.executors.interface import Bench
+from bakeoff.models.executors.interface import Executor
+from bakeoff.models.executors.processes import in_processes
 from bakeoff.models.fitting import Workload
-
-# Keras has one global seed, so a worker with several threads still fits one model at a time.
-_one_at_a_time = threading.Lock()
-_threads: int | None = None
 
 
 @cache
@@ -46,21 +46,27 @@ class Parcel(WorkerPlugin):  # type: ignore[misc]
         self.workload, self.custom, self.needs = workload, custom, needs
 
     def setup(self, worker: Any) -> None:
-        self.wanted = True
-        self.bench = Bench(self.workload, self._stop_if_unwanted)
-        self.folder = tempfile.TemporaryDirectory(dir=worker.local_directory)
+        self.cleanup = ExitStack()
+        folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(dir=worker.local_directory))
         for name, content in self.custom.items():
-            path = Path(self.folder.name, name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(content)
+        # Under a nanny this is a daemon, barred from having children. These end with it anyway.
+        multiprocessing.current_process().daemon = False
+        self._processes = partial(in_processes, self.workload, worker.state.nthreads, folder)
+        self.executor = self.cleanup.enter_context(self._processes())
+        self._lock, self._wanted = threading.Lock(), True
+
+    def replace(self, broken: Executor) -> Executor:
+        with self._lock:
+            if self._wanted and self.executor is broken:
+                self.executor = self.cleanup.enter_context(self._processes())
+            return self.executor
 
     def teardown(self, worker: Any) -> None:
-        self.wanted = False
-        self.folder.cleanup()
-
-    def _stop_if_unwanted(self, share: float) -> None:
-        if not self.wanted:
-            raise CancelledError("the client has left")
+        with self._lock:
+            self._wanted = False
+            self.cleanup.close()
 
 
 class Sweeper(SchedulerPlugin):  # type: ignore[misc]
@@ -76,33 +82,14 @@ class Sweeper(SchedulerPlugin):  # type: ignore[misc]
 def run(client: str, task: Callable[..., Any], *arguments: Any) -> Any:
     worker = get_worker()
     parcel = worker.plugins[parcel_name(client)]
-    with _one_at_a_time:
-        _refuse_other_results(parcel, worker.address)
-        _import_custom_from(Path(parcel.folder.name))
-        return task(parcel.bench, *arguments)
-
-
-def _refuse_other_results(parcel: Parcel, address: str) -> None:
-    global _threads
     for name, needed in parcel.needs.items():
         if (found := software()[name]) != needed:
             raise UserError(
-                f"The worker at {address} has {name} {found}, and this machine has {needed}, "
-                "so their results could differ. Install the same there, and restart the workers."
+                f"The worker at {worker.address} has {name} {found}, and this machine has "
+                f"{needed}, so their results could differ. Install the same there, and restart it."
             )
-    _threads = _threads or parcel.workload.threads
-    if _threads != parcel.workload.threads:
-        raise UserError(
-            f"The worker at {address} has trained with threads: {_threads}, and TensorFlow cannot "
-            f"change that to {parcel.workload.threads}. Restart the workers."
-        )
-
-
-def _import_custom_from(folder: Path) -> None:
-    """Make `custom` this client's package, whatever the worker's disk or last client had."""
-    name, path = str(layout.CUSTOM), [str(folder / layout.CUSTOM)]
-    if getattr(sys.modules.get(name), "__path__", None) != path:
-        for module in [its for its in sys.modules if its.partition(".")[0] == name]:
-            del sys.modules[module]
-        sys.modules[name] = ModuleType(name)
-        sys.modules[name].__path__ = path
+    executor = parcel.executor
+    try:
+        return executor.submit(task, *arguments).result()
+    except BrokenProcessPool:  # A process died without its worker, so Dask would not try again.
+        return parcel.replace(executor).submit(task, *arguments).result()

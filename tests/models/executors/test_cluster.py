@@ -2,7 +2,9 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 from distributed import Client
 
@@ -10,7 +12,7 @@ from bakeoff.config.errors import UserError
 from bakeoff.models.executors import cluster as client_side
 from bakeoff.models.executors.cluster import on_cluster
 from bakeoff.models.search.journal import read_trials
-from tests.clusters import cluster_in, listening, started, wait_for
+from tests.clusters import cluster_in, die_once, have_ended, listening, started, wait_for
 from tests.models.workloads import workload_of
 from tests.projects import flowers, make_project, run, write_params
 
@@ -32,9 +34,9 @@ CUSTOM = {"model": "custom", "function": "mine.build", "epochs": 3, "learning_ra
 SETTINGS = {"split": {"test": 0.2, "folds": 3}, "repeats": 2}
 
 
-def small_workload(threads=2):
+def small_workload():
     table = flowers(90)
-    return workload_of(table.drop(columns="kind"), table["kind"], threads, test=0.2)
+    return workload_of(table.drop(columns="kind"), table["kind"], test=0.2)
 
 
 def test_a_missing_extra_is_named(monkeypatch):
@@ -64,7 +66,7 @@ def test_training_imports_neither_dask_nor_optuna(tmp_path):
 def cluster(tmp_path_factory):
     with cluster_in(tmp_path_factory.mktemp("cluster")) as cluster:
         cluster.add_worker()
-        cluster.add_worker(threads=2)
+        cluster.add_worker(nanny=True)
         yield cluster
 
 
@@ -104,20 +106,20 @@ def test_folds_on_a_cluster_give_the_bytes_of_a_local_run(cluster, project):
 
 
 @pytest.mark.slow
-def test_a_worker_refuses_what_would_give_other_results(cluster, monkeypatch):
+def test_a_worker_with_other_libraries_refuses_work(cluster, monkeypatch):
     from bakeoff.models.executors import remote
 
-    with on_cluster(small_workload(), cluster.address) as executor:
-        wait_for(lambda: executor.workers() == 2)
-        answers = [executor.submit(getattr, "latest") for _ in range(8)]
-        assert [its.result() for its in answers] == [None] * 8
-    refusal = pytest.raises(UserError, match=r"threads: 2.*Restart the workers")
-    with refusal, on_cluster(small_workload(threads=1), cluster.address) as executor:
-        executor.submit(getattr, "latest").result()
     monkeypatch.setattr(remote, "software", lambda: {"keras": "0.1"})
     refusal = pytest.raises(UserError, match=r"this machine has 0\.1")
     with refusal, on_cluster(small_workload(), cluster.address) as executor:
         executor.submit(getattr, "latest").result()
+
+
+@pytest.mark.slow
+def test_a_task_runs_again_if_only_its_process_dies(cluster, tmp_path):
+    with on_cluster(small_workload(), cluster.address) as executor:
+        assert executor.submit(die_once, tmp_path / "died").result() == 72
+    assert (tmp_path / "died").exists()
 
 
 @pytest.mark.slow
@@ -132,10 +134,13 @@ def test_killing_a_worker_midway_loses_no_trial(cluster, project, tmp_path):
         caught = wait_for(lambda: list(tmp_path.glob("trap-*")) or tune.poll() is not None)
         assert tune.poll() is None, tune.stderr.read()
         assert listening(tune.pid) == set()
-        (victim,) = [its for its in cluster.processes if caught[0].name == f"trap-{its.pid}"]
-        (other,) = [its for its in cluster.processes[1:] if its is not victim]
-        other.kill()  # So that a latecomer, which has no data yet, has to finish the search.
-        victim.kill()
+        trapped = psutil.Process(int(caught[0].name.removeprefix("trap-")))
+        workers = [*cluster.processes[1:], *cluster.processes[2].children()]
+        assert trapped.parent() in workers
+        for worker in workers:  # All, so that a latecomer with no data has to finish the search.
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+        wait_for(lambda: have_ended([trapped]))
         cluster.add_worker()
         errors = tune.communicate()[1]
     assert tune.returncode == 0, errors
