@@ -13,6 +13,7 @@ from bakeoff.config.params import load_params
 from bakeoff.tracking.store import experiment_id, import_mlflow, open_store
 
 LOOPBACK = "127.0.0.1"
+VIEW = "workflowType=machine_learning"  # Not the sidebar for language models.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     params, port = load_params(), arguments.port
     import_mlflow()
     with open_store(params.name) as store:
-        location, page = store.location, f"/#/experiments/{experiment_id(store)}/runs"
+        location, page = store.location, f"/#/experiments/{experiment_id(store)}/runs?{VIEW}"
     if location.artifacts is None:  # A server has its own UI.
         show(location.shown.rstrip("/") + page, arguments.no_browser)
         return
@@ -42,6 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
         "MLFLOW_BACKEND_STORE_URI": location.uri,  # Arguments are visible to other users.
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_LOGGING_LEVEL": "WARNING",
+        "PYTHONWARNINGS": "ignore",
     }
     command = [sys.executable, "-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port)]
     command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]

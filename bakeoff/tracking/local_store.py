@@ -1,5 +1,6 @@
 """The SQLite store: making it safely, moving it, and reading it without importing MLflow."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -33,6 +34,7 @@ def locked(location: Location) -> Iterator[None]:
 def create(location: Location) -> None:
     """Build under another name: a store left half made would never open again."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+    from sqlalchemy import Pool, event
 
     assert location.database
     with locked(location):
@@ -41,8 +43,19 @@ def create(location: Location) -> None:
         draft = Path(f"{location.database}.new")
         for leftover in (draft, Path(f"{draft}-journal"), Path(f"{location.database}-journal")):
             leftover.unlink(missing_ok=True)
-        SqlAlchemyStore(sqlite_uri(draft), str(location.artifacts)).engine.dispose()
+        event.listen(Pool, "connect", _without_syncing)
+        try:
+            SqlAlchemyStore(sqlite_uri(draft), str(location.artifacts)).engine.dispose()
+        finally:
+            event.remove(Pool, "connect", _without_syncing)
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
         draft.replace(location.database)
+
+
+def _without_syncing(connection: sqlite3.Connection, _: object) -> None:
+    """MLflow's migrations commit hundreds of times. A draft needs one sync, at the end."""
+    connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
 
 
 def exists(location: Location) -> bool:
