@@ -66,13 +66,17 @@ def write_answers(
     if not file.tell():
         csv.writer(header := io.StringIO(), lineterminator="\n").writerow(map(as_text_cell, names))
         file.write(header.getvalue().encode())
-    table, body = pa.table(list(values), names=list(names)), pa.BufferOutputStream()
+    table = pa.table(list(values), names=list(names))
     try:  # Arrow quotes all text or none, and refuses none where a cell needs quotes.
-        pyarrow.csv.write_csv(table, body, pyarrow.csv.WriteOptions(False, quoting_style="none"))
+        file.write(_body(table, "none"))
     except pa.ArrowInvalid:
-        body = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(table, body, pyarrow.csv.WriteOptions(False))
-    file.write(body.getvalue())
+        file.write(_body(table, "needed"))
+
+
+def _body(table: Any, quoting: str) -> Any:
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+    pyarrow.csv.write_csv(table, body := pa.BufferOutputStream(), options)
+    return body.getvalue()
 
 
 def _texts(texts: Sequence[str]) -> Any:
