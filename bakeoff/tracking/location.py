@@ -56,6 +56,11 @@ def find_store() -> Location:
         path = unquote(uri.removeprefix(SQLITE).partition("?")[0])
         database = (project_root() / path).resolve()
         return Location(sqlite_uri(database), database, database.parent / "mlruns")
+    if re.search(r"://[^/?#]*[/?#].*@", uri):  # Part of the password would be taken for the host.
+        raise UserError(
+            "MLFLOW_TRACKING_URI is ambiguous. In its user name and password, "
+            "write / as %2F, ? as %3F, # as %23 and @ as %40."
+        )
     if re.match(r"(postgresql|mysql|mssql)(\+\w+)?://", uri):
         return Location(uri, None, project_root() / "mlruns")
     if uri.lower().startswith(SERVERS):

@@ -95,7 +95,7 @@ def _metrics(name: str, training: Training, scores: dict[str, Any], now: int) ->
     final = {
         f"{rows}_{key}": value
         for rows in ("validation", "test")
-        for key, value in (scores.get(rows) or {}).items()
+        for key, value in sorted((scores.get(rows) or {}).items())  # The UI plots the first.
     }
     final["parameters"] = training.parameters or None
     if (timings := layout.TIMINGS / f"{name}.json").is_file():

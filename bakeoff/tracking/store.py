@@ -137,7 +137,7 @@ def experiment_id(store: Store, name: str | None = None) -> str:
 
 def flatten(settings: Any, prefix: str = "") -> dict[str, str]:
     """Nested settings as MLflow params, with dotted keys."""
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in settings.items():
         if key == "members":
             value = dict(enumerate(value))

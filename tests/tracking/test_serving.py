@@ -7,6 +7,8 @@ Never remake it for a change of code. For a new format, make a folder beside it,
     save_model(Path("models/good"), target)     # bakeoff.tracking.packaging
     rows = flowers(12, seed=5).drop(columns="kind")
     rows.join(mlflow.pyfunc.load_model(target).predict(rows)).to_csv(target / "answers.csv")
+
+Then cut `model_code_path` in MLmodel down to the file's name.
 """
 
 import base64

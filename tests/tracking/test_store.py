@@ -59,7 +59,7 @@ def test_a_registry_that_refuses_midway_is_an_error_without_the_password(project
 @pytest.mark.parametrize(
     "uri",
     [
-        "https://ann:hunter@2/x@host.invalid/mlflow",
+        "https://ann:hunter@2@host.invalid/mlflow",
         "https://hunter2@host.invalid",
         "postgresql://host.invalid/db?user=ann&password=hunter2",
     ],
@@ -73,7 +73,11 @@ def test_credentials_are_never_shown(monkeypatch, uri):
 
 @pytest.mark.parametrize(
     ("variable", "value"),
-    [("MLFLOW_TRACKING_URI", "./mlruns"), ("MLFLOW_REGISTRY_URI", "sqlite:///other.db")],
+    [
+        ("MLFLOW_TRACKING_URI", "./mlruns"),
+        ("MLFLOW_TRACKING_URI", "https://ann:hun/ter@host.invalid"),
+        ("MLFLOW_REGISTRY_URI", "sqlite:///other.db"),
+    ],
 )
 def test_a_setting_that_cannot_work_is_named(monkeypatch, variable, value):
     monkeypatch.setenv(variable, value)
