@@ -150,7 +150,7 @@ def test_the_champion_serves_in_an_environment_built_from_its_own_requirements(p
     requirements = Path(versions()[0].source, "requirements.txt")
     run(tmp_path, "uv", "pip", "install", "-q", "--python", programs.parent, "-r", requirements)
     for absent in ("bakeoff", "tensorflow"):
-        assert run(tmp_path, programs / "python", "-c", f"import {absent}", check=False).returncode
+        assert run(tmp_path, programs / "python", "-Ic", f"import {absent}", check=False).returncode
 
     port = free_port()
     command = [programs / "mlflow", "models", "serve", "-m", "models:/flowers@champion"]
