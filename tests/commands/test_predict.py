@@ -85,6 +85,7 @@ def test_answers_carry_the_id_and_stay_text(table_project, ask):
     [
         lambda table: table.iloc[:, ::-1],
         lambda table: table.assign(extra="x"),
+        lambda table: table.assign(**{"": ""}),
         lambda table: table.assign(soil=" " + table.soil.str.upper()),
         lambda table: table.rename(columns=str.title),
     ],

@@ -21,6 +21,8 @@ def id_column(schema: Schema, batch: Batch, ignored: Collection[int | str]) -> s
         return None
     names: list[str] = [name for name in batch.table.columns if name != schema.target]
     named = [name for name in names if ID_NAME.search(name)]
+    # A nameless column is an index if it comes first; elsewhere it is a stray delimiter's.
+    named = [name for name in named if name == "Unnamed: 0" or not name.startswith("Unnamed: ")]
     unused = [name for name in named if name not in schema.columns]
     unused.sort(key=lambda name: name.startswith("Unnamed"))
     unique = [name for name in map(str, ignored) if name in names and batch.table[name].is_unique]
@@ -43,7 +45,7 @@ def origins(batch: Batch, id_name: str | None) -> list[tuple[str, Any]]:
         elif ids.dtype.kind == "f":
             cells = [as_text(value) if value == value else "" for value in ids.tolist()]
         else:
-            cells = ids.astype("str").fillna("").tolist()
+            cells = ids.astype("str").fillna("").str.strip().tolist()
         columns.append((id_name, _texts(cells)))
     return columns
 
