@@ -46,6 +46,17 @@ def seconds_for(project: Path, command: tuple[str, ...]) -> float:
     return time.monotonic() - started
 
 
+def recover(project: Path, command: tuple[str, ...]) -> str:
+    """Run the command again. DVC can tear a file of its own, and then stops before any stage."""
+    again = run(project, *command, check=False)
+    if command == REPRO and "RWLock-file" in again.stderr:
+        (project / ".dvc/tmp/rwlock").unlink()
+        run(project, *command)
+        return "NEEDED HELP (rm .dvc/tmp/rwlock)"
+    assert again.returncode == 0, again.stderr
+    return "recovered"
+
+
 def inspect_store() -> None:
     """Runs in a process of its own, in the project, and asks MLflow as a user would."""
     import mlflow
@@ -102,10 +113,10 @@ def kills(project: Path, wanted: int, draw: random.Random) -> Iterator[str]:
             else:
                 assert victim.returncode == 0
                 seconds[command] = time.monotonic() - started
-            run(project, *command)
+            outcome = recover(project, command)
             if killed:
                 check(project)
-                yield f"{' '.join(command[:2])} killed after {moment:.1f} s"
+                yield f"{outcome}: {' '.join(command[:2])} killed after {moment:.1f} s"
                 if (done := done + 1) == wanted:
                     return
 
@@ -126,9 +137,9 @@ def full_disk(original: Path) -> Iterator[str]:
             (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - free * 1024))
             status = run(project, *command, check=False).returncode
             (disk / "filler").unlink()
-            run(project, *command)
+            outcome = recover(project, command)
             check(project)
-            yield f"{' '.join(command[:2])} with {free} kB free (exit status {status})"
+            yield f"{outcome}: {' '.join(command[:2])} with {free} kB free (exit status {status})"
     finally:
         run(original, "umount", disk)
 
@@ -145,7 +156,7 @@ def two_at_once(project: Path) -> Iterator[str]:
     assert [promotion.wait() for promotion in promotions] == [0, 0]
     check(project)
     assert len(json.loads(run(project, "bakeoff", "history", "--json").stdout)) == before + 2
-    yield "two promotions at once"
+    yield "recovered: two promotions at once"
 
 
 def main() -> None:
@@ -164,10 +175,10 @@ def main() -> None:
         run(project, *PROMOTE)
         drills = [full_disk(project), two_at_once(project)]
         if arguments.kills:
-            drills.insert(0, kills(project, arguments.kills, random.Random(arguments.seed)))
+            drills.insert(1, kills(project, arguments.kills, random.Random(arguments.seed)))
         faults = (fault for drill in drills for fault in drill)
         for number, fault in enumerate(faults, 1):
-            print(f"{number:2}. recovered: {fault}", flush=True)
+            print(f"{number:2}. {fault}", flush=True)
 
 
 if __name__ == "__main__":

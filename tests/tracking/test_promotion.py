@@ -69,6 +69,7 @@ def test_stale_params_and_data_are_refused(project):
     with pytest.raises(UserError, match=r"train@good.*out of date"):
         check_freshness()
     edit_params(seed=0)
+    Path(".dvc/tmp/rwlock").write_bytes(b"")  # What a kill inside DVC can leave.
     flowers(1001).to_csv("data/raw/rows.csv", index=False)
     with pytest.raises(UserError, match=r"'validate' are out of date"):
         check_freshness()
@@ -193,13 +194,12 @@ def test_small_steps_down_cannot_add_up(project):
     timid = GOOD | {"rounds": 3, "calibrate": False}
     promote()
     reproduce(variants={"only": timid}, metric="log_loss")
-    first_step = promote(dry_run=True).low
-    edit_params(gate={"margin": -first_step + 0.01})
+    edit_params(gate={"margin": 1})
     step = promote()
     assert (step.verdict, step.outright) == ("promoted", False)
     reproduce(variants={"only": timid | {"learning_rate": 0.1}})
+    edit_params(gate={"margin": -promote(dry_run=True).low + 0.001})  # Just enough for one step.
     decision = promote()
-    assert decision.low > -decision.gate["margin"]
     assert decision.verdict == "held"
     assert decision.reason.startswith("Against version 1, the last champion to win outright")
 
