@@ -95,15 +95,18 @@ def _follow(
 
     with open_store(params.name) as store:
         search_run = open_search_run(store, name, digest, params.metric, space)
-        trials, whole = [], False
+        trials, whole, writing = [], False, False
         try:
             for trial in chain(earlier, chain.from_iterable(news)):
                 trials.append(trial)
+                writing = True
                 log_trial(search_run, trial)
+                writing = False
                 note(_line(space, trial, best_trial(params.metric, trials) is trial))
             whole = True
         finally:
-            close_search_run(search_run, best_trial(params.metric, trials), whole)
+            if not writing:  # A write that was cut off may still hold SQLite's lock.
+                close_search_run(search_run, best_trial(params.metric, trials), whole)
 
 
 def _line(space: Space, trial: Trial, leads: bool) -> str:
