@@ -101,6 +101,8 @@ class TunedNeural(Neural):
     optimizer: Optimizer = "adamw"
     schedule: Schedule = "cosine"
     warmup: Share = 0.15
+    learning_rate: PositiveFloat = 0.012
+    weight_decay: float = Field(0.1, ge=0)
     epochs: PositiveInt | None = None
     batch_size: PositiveInt | Literal["full"] | None = None
     label_smoothing: Share = 0.1
@@ -115,19 +117,17 @@ class Cnn(TunedNeural):
     )
     dense: PositiveInt = Field(128, description="Width of the layer before the output.")
     dropout: Share = Field(0, description="Before the output.")
-    learning_rate: PositiveFloat = 8e-3
-    weight_decay: float = Field(0.02, ge=0)
 
 
 class Tabular(TunedNeural):
     """A network for tables, with embeddings for categories and tuned defaults."""
 
     model: Literal["tabular"]
-    hidden: list[PositiveInt] = Field([256, 256, 256], description="Layer widths.")
+    hidden: list[PositiveInt] | None = Field(
+        None, description="Layer widths. Unset: chosen from the number of rows."
+    )
     dropout: Share | None = Field(None, description="Unset: chosen from the number of rows.")
     scaling: Scaling | None = "robust"
-    learning_rate: PositiveFloat = 8e-3
-    weight_decay: float = Field(0.02, ge=0)
 
 
 class Custom(Neural):

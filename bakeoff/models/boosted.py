@@ -64,6 +64,7 @@ class BoostedLearner:
             max_features=settings.feature_share,
             early_stopping=stop is not None,
             n_iter_no_change=settings.early_stopping or 1,
+            tol=1e-3,
             validation_fraction=None,
             random_state=self._lesson.seed,
         ).fit(features, targets, None if (weights == 1).all() else weights, **stopping)

@@ -10,7 +10,7 @@ from bakeoff.data.dataset import Dataset, load_dataset
 from bakeoff.data.normalize import load_states
 from bakeoff.data.split import Split, load_split
 from bakeoff.inference.runtime import Array, Rows, State
-from bakeoff.models.lesson import Diverged, Learner, Lesson, Point
+from bakeoff.models.lesson import Learner, Lesson, Point
 from bakeoff.models.probes import probe, rows_to_probe
 
 
@@ -63,10 +63,7 @@ class Trainer:
             )
 
     def predict(self, rows: Rows) -> Array:
-        probabilities: Array = np.mean([learner.predict(rows) for learner in self.learners], axis=0)
-        if not np.isfinite(probabilities).all():
-            raise Diverged("its probabilities are not finite. Try a lower learning_rate.")
-        return probabilities
+        return np.asarray(np.mean([learner.predict(rows) for learner in self.learners], axis=0))
 
     def fit_fold(
         self,

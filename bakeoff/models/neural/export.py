@@ -30,7 +30,7 @@ def to_onnx(answer: Any) -> ModelProto:
 
 def save_keras(network: Any, path: Path) -> None:
     """Save the network with a softmax on top, less the clock and the memory addresses."""
-    softmax = keras.layers.Softmax(name="probabilities")
+    softmax = keras.layers.Softmax(name="probabilities", dtype="float32")
     keras.Model(network.input, softmax(network.output), name="model").save(path)
     with zipfile.ZipFile(path) as saved:
         parts = {name: saved.read(name) for name in sorted(saved.namelist())}

@@ -89,7 +89,7 @@ def _cnn(images: Any, settings: Cnn, classes: int) -> Any:
     for index, filters in enumerate(settings.filters):
         side = min(images.shape[1:3])
         wide = index == 0 and side >= 16
-        stride = max(1, side // 48) if wide else 1
+        stride = max(1, side // 32) if wide else 1
         padding = "valid" if wide or (side > 8 and len(settings.filters) < 3) else "same"
         kernel = max(5, stride + 2) if wide else 3
         images = layers.Conv2D(filters, kernel, stride, padding, use_bias=False)(images)
@@ -102,7 +102,7 @@ def _cnn(images: Any, settings: Cnn, classes: int) -> Any:
 
 
 def _tabular(features: Any, settings: Tabular, classes: int) -> Any:
-    for units in settings.hidden:
+    for units in settings.hidden or ():
         features = _normalized(layers.Dense(units, use_bias=False)(features), "silu")
         features = _dropout(features, settings.dropout)
     return layers.Dense(classes)(features)

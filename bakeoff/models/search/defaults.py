@@ -27,10 +27,10 @@ def default_axes(variant: Variant) -> Axes:
         "learning_rate": _log(3e-3, 1.0) if variant.optimizer == "sgd" else _log(2e-4, 3e-2),
         "weight_decay": _log(1e-5, 1e-2) if variant.optimizer == "sgd" else _log(1e-4, 0.2),
     }
-    if isinstance(variant, Mlp | Tabular) and variant.hidden:
-        widths = [[max(1, int(its * by)) for its in variant.hidden] for by in (0.5, 1, 2, 4)]
-        axes |= {"hidden": widths[:3] if max(variant.hidden) > 128 else widths}
-        axes |= {"dropout": _even(0.0, 0.4)}
+    if isinstance(variant, Mlp | Tabular) and variant.hidden != []:
+        hidden = variant.hidden or [256, 256, 256]
+        widths = [[max(1, int(its * by)) for its in hidden] for by in (0.5, 1, 2, 4)]
+        axes |= {"hidden": widths[:3] if max(hidden) > 128 else widths, "dropout": _even(0.0, 0.4)}
     if isinstance(variant, Cnn):
         axes |= {"dense": [64, 128, 256], "dropout": _even(0.0, 0.4)}
     if isinstance(variant, Cnn | Tabular):
