@@ -49,7 +49,7 @@ def seconds_for(project: Path, command: tuple[str, ...]) -> float:
 def recover(project: Path, command: tuple[str, ...]) -> str:
     """Run the command again. DVC can tear a file of its own, and then stops before any stage."""
     again = run(project, *command, check=False)
-    if command == REPRO and "RWLock-file" in again.stderr:
+    if command == REPRO and "Unable to read RWLock-file" in again.stderr:
         (project / ".dvc/tmp/rwlock").unlink()
         run(project, *command)
         return "NEEDED HELP (rm .dvc/tmp/rwlock)"

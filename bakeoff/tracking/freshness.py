@@ -27,7 +27,7 @@ def refusing_stale_results(params: Params) -> Iterator[None]:
 
         stale = [name.removesuffix(".json") for name in stale_digests(params)]
         output, errors = status.communicate()
-    if "RWLock-file" in errors:  # DVC rewrites it in place, so a kill can leave it torn for good.
+    if "Unable to read RWLock-file" in errors:  # DVC rewrites it in place, so a kill can tear it.
         DVC_FILE_LOCKS.unlink(missing_ok=True)
         status = _start_status()
         output, errors = status.communicate()
