@@ -11,7 +11,7 @@ PARTS = {
     "recipe-a": pipeline.recipe_a,
     "five-variants": pipeline.five_variants,
     "fit": training.against_fit,
-    "cnn": training.default_cnn,
+    "optdigits": training.optdigits,
     "larger-cnn": training.larger_cnn,
     "fashion": training.fashion,
     "tables": tables.tables,

@@ -11,16 +11,16 @@ from benchmarks.workspace import MNIST, editing_params, idx_project, train_once
 SEEDS = range(5)
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 MLP = {"model": "mlp", "hidden": [128, 64, 32], "batch_size": 32, "epochs": 10}
-QUICK = {"model": "cnn", "epochs": 2}
-LARGER = {"model": "cnn"}
-FOR_FASHION = {"model": "cnn"}
+WARPS = {"shift": 0.07, "rotate": 8, "zoom": 0.08}
+LARGER = {"model": "cnn", "filters": [24, 48, 48], "epochs": 7, "augment": WARPS}
+FOR_FASHION = {"model": "cnn", "filters": [24, 48], "epochs": 9, "dropout": 0.3, "augment": {}}
 
 
 def against_fit(scratch, runs):
     project = idx_project(scratch / "mnist", MNIST)
     for work, variant, kind in (
         ("MLP at batch 32, 10 epochs", MLP, "mlp"),
-        ("MNIST to 99.0%", QUICK, "convnet"),
+        ("MNIST, `cnn`", {"model": "cnn"}, "convnet"),
     ):
         seconds, cost = _over_seeds(work, project, variant)
         fit = ("python", CONVENTIONAL / "fit.py", kind, MNIST)
@@ -33,8 +33,7 @@ def against_fit(scratch, runs):
         row("the peer", f"{accuracy:.2%}", f"{its_seconds:.1f} s", median(costs), ratios)
 
 
-def default_cnn(scratch, runs):
-    _over_seeds("MNIST, `cnn`", idx_project(scratch / "mnist", MNIST), {"model": "cnn"})
+def optdigits(scratch, runs):
     measure(scratch, "bakeoff", "init", "optdigits", "--example", "optdigits")
     _over_seeds("optdigits, `cnn`", scratch / "optdigits", {"model": "cnn"})
 

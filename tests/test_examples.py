@@ -101,6 +101,17 @@ def test_the_tutorial(tmp_path):
     assert (tmp_path / "clone/models/ensemble/model.onnx").is_file()
 
 
+def test_the_readme(tmp_path):
+    """Its `make` commands are what CI itself runs; these are the ones for the user's own data."""
+    blocks = re.findall(r"```sh\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.DOTALL)
+    [commands] = [block for block in blocks if "bakeoff init" in block]
+    flowers(2100).rename(columns={"kind": "species"}).to_csv(tmp_path / "their.csv", index=False)
+    flowers(30, seed=1).drop(columns="kind").to_csv(tmp_path / "new.csv", index=False)
+    done = run(tmp_path, "bash", "-e", "-c", commands)
+    assert "Promoted" in done.stdout
+    assert len(re.findall(r"(?m)^(\d+,)?(aster|iris|rose),0", done.stdout)) >= 25
+
+
 def test_a_wheel_works_outside_the_checkout(tmp_path):
     run(tmp_path, "uv", "build", "--wheel", "--out-dir", tmp_path, REPOSITORY)
     [wheel] = tmp_path.glob("*.whl")

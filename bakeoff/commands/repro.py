@@ -29,7 +29,7 @@ from bakeoff.config.files import read_json
 from bakeoff.config.params import Params, load_params
 from bakeoff.config.process import note
 from bakeoff.models.executors.cluster import require_dask
-from bakeoff.models.executors.interface import SCHEDULER_VARIABLE, share_cores
+from bakeoff.models.executors.interface import SCHEDULER_VARIABLE
 
 VARIANT_STAGES = ("train", "evaluate")
 
@@ -52,7 +52,6 @@ def run(arguments: argparse.Namespace) -> None:
     if jobs > 1:
         dvc("repro", DATA_STAGE, stdout=sys.stderr)
         if len(stale := stale_variants(params)) > 1:
-            share_cores()
             side_by_side(batches(stale, jobs), jobs)
     dvc("repro")
 

@@ -115,8 +115,11 @@ class Cnn(TunedNeural):
     filters: list[PositiveInt] | None = Field(
         None, min_length=1, description="Filters of each convolution. Unset: by image size."
     )
-    dense: PositiveInt = Field(128, description="Width of the layer before the output.")
+    dense: PositiveInt = Field(192, description="Width of the layer before the output.")
     dropout: Share = Field(0, description="Before the output.")
+    schedule: Schedule = "linear"
+    learning_rate: PositiveFloat = 0.015
+    label_smoothing: Share = 0.15
 
 
 class Tabular(TunedNeural):

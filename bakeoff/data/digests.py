@@ -20,7 +20,8 @@ DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn"} | {
     name: name
     for name in (
         *("charset_normalizer", "great_expectations", "jinja2", "keras", "numpy", "onnx"),
-        *("onnxruntime", "pandas", "pyarrow", "python_calamine", "scipy", "tensorflow", "tf2onnx"),
+        *("onnxruntime", "pandas", "pyarrow", "python_calamine", "scipy", "skl2onnx"),
+        *("tensorflow", "tf2onnx"),
     )
 }
 # These reach the outputs only through the resolved settings, which are digested in their place.

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 from onnx import ModelProto
+from skl2onnx import to_onnx
+from skl2onnx.common.data_types import FloatTensorType
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from bakeoff.config.variants import Boosted
 from bakeoff.inference.runtime import Array, Rows
-from bakeoff.models.boosted_export import trees_to_onnx
+from bakeoff.models.graphs import OPSETS
 from bakeoff.models.lesson import Lesson, Point, curve_point
 
 # Below this many rows, the tenth that chose the number of rounds is worth a second fit.
@@ -93,4 +95,9 @@ class BoostedLearner:
         return [{"name": "trees", "kind": "GradientBoosting", "shape": shape, "parameters": nodes}]
 
     def export(self, keras_path: Path) -> ModelProto:
-        return trees_to_onnx(self._trees)
+        inputs = [("trees", FloatTensorType([None, self._trees.n_features_in_]))]
+        model: ModelProto = to_onnx(
+            self._trees, initial_types=inputs, target_opset=OPSETS, options={"zipmap": False}
+        )
+        del model.graph.output[0]  # The label, which the runtime decides.
+        return model

@@ -6,10 +6,10 @@ from itertools import count
 import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-OPSET = 18
+OPSETS = {"": 18, "ai.onnx.ml": 3}
 
 
-def make_model(
+def _make_model(
     nodes: Sequence[NodeProto], weights: Sequence[TensorProto], inputs: dict[str, int], classes: int
 ) -> ModelProto:
     """A model from inputs of the given widths to the tensor named "probabilities"."""
@@ -18,7 +18,7 @@ def make_model(
         for name, width in (*inputs.items(), ("probabilities", classes))
     )
     graph = helper.make_graph(nodes, "bakeoff", given, [answer], weights)
-    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 3)]
+    opsets = [helper.make_opsetid(*entry) for entry in OPSETS.items()]
     return helper.make_model(graph, opset_imports=opsets, ir_version=9, producer_name="bakeoff")
 
 
@@ -45,7 +45,7 @@ def join(members: Sequence[ModelProto], temperature: float, classes: int) -> Mod
             helper.make_node("Div", ["logarithm", "temperature"], ["tempered"]),
             helper.make_node("Softmax", ["tempered"], ["probabilities"]),
         ]
-    return make_model(nodes, weights, inputs, classes)
+    return _make_model(nodes, weights, inputs, classes)
 
 
 def _make_canonical(graph: GraphProto, names: dict[str, str], numbers: Iterator[int]) -> None:

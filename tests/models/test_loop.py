@@ -10,6 +10,7 @@ from sklearn.datasets import load_iris
 from bakeoff.models.fitting import derived_seed
 from bakeoff.models.neural import loop
 from bakeoff.models.neural.backend import keras
+from bakeoff.models.neural.dropout import dropout
 from bakeoff.models.neural.networks import build_network
 from bakeoff.models.neural.plan import epoch_batches, learning_rates
 from tests.models.workloads import fitted, variant, workload_of
@@ -138,3 +139,14 @@ def test_an_epoch_weighs_every_row_once(rows, size):
 def test_schedule_rises_then_falls():
     keys = {"model": "mlp", "learning_rate": 1, "warmup": 0.4, "schedule": "linear"}
     np.testing.assert_allclose(learning_rates(variant(**keys), 5), np.array([1, 2, 3, 2, 1]) / 3)
+
+
+def test_dropout_drops_its_share_anew_at_each_step_and_only_in_training():
+    keras.utils.set_random_seed(0)
+    rows = keras.Input((50,))
+    network, ones = keras.Model(rows, dropout(rows, 0.25)), np.ones((8, 50), np.float32)
+    masks = np.array([network(ones, training=True) for _ in range(100)]).reshape(100, -1)
+    np.testing.assert_allclose(np.unique(masks), [0, 1 / 0.75])
+    assert np.mean(masks == 0) == pytest.approx(0.25, abs=0.01)
+    assert np.abs(np.corrcoef(masks) - np.eye(100)).max() < 0.25
+    assert np.array_equal(network(ones), ones)

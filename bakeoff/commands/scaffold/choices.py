@@ -15,13 +15,15 @@ SMALL = 2_000  # Below this many rows, one validation split cannot rank close va
 LOPSIDED = 0.3  # The smallest class against the largest: with two classes, a 23% minority.
 
 
-def choose_variants(images: bool, metric: str) -> dict[str, dict[str, Any]]:
+def choose_variants(images: bool, small: bool, metric: str) -> dict[str, dict[str, Any]]:
     weights = {"class_weight": "balanced"} if metric == "balanced_accuracy" else {}
     linear = {"model": "mlp", "learning_rate": 0.01, "schedule": "cosine", "epochs": None}
     linear |= {"batch_size": None, **weights}
     if images:
         return {"linear": linear, "cnn": {"model": "cnn", **weights}}
     tuned = {name: {"model": name, **weights} for name in ("tabular", "boosted")}
+    if not small:  # On more rows, the ensemble doubles the training and seldom beats its best.
+        return {"linear": linear, **tuned}
     ensemble = {"model": "ensemble", "members": [dict(member) for member in tuned.values()]}
     return {"linear": linear, **tuned, "ensemble": ensemble}
 
@@ -79,7 +81,7 @@ def params_text(
         "variants:",
         *(
             _line(f"  {key}", keys)
-            for key, keys in choose_variants(bool(data.image), metric).items()
+            for key, keys in choose_variants(bool(data.image), "folds" in split, metric).items()
         ),
         _line("gate", {"confidence": 0.95, "margin": 0.0}),
     ]

@@ -30,7 +30,7 @@ def find_leaks(dataset: Dataset) -> dict[str, str]:
         elif len(values) < ENOUGH_ROWS or dataset.schema.columns[name] == "date":
             continue
         elif levels is not None:
-            if reason := _text_reason(values, levels):
+            if reason := _text_reason(name, values, levels):
                 leaks[name] = reason
         elif (glimpse == glimpse.round()).all() and _counts(name, values, glimpse, dataset):
             leaks[name] = "a counter or running id"
@@ -94,7 +94,7 @@ def _separates(values: Array, labels: Array, is_category: bool) -> bool:
     return _determines(values, labels)
 
 
-def _text_reason(codes: Array, levels: list[str]) -> str | None:
+def _text_reason(name: str, codes: Array, levels: list[str]) -> str | None:
     filled, distinct = np.count_nonzero(codes), len(levels) - 1
     some = levels[1 :: 1 + distinct // GLANCE]
     wordy = bool(some) and np.mean([len(level.split()) for level in some]) >= 4
@@ -104,6 +104,8 @@ def _text_reason(codes: Array, levels: list[str]) -> str | None:
         if measures := mostly_measures(levels):
             return f"text such as {measures!r}: write bare numbers to use it"
         return "an id: nearly every row has its own value"
+    if ID_NAME.search(name) and distinct >= max(ENOUGH_ROWS, 0.3 * filled):
+        return "an id; if rows that share it belong together, make it `data.group`"
     return None
 
 

@@ -1,6 +1,5 @@
 """The one interface for folds and trials: `executor.submit(task, *arguments)` gives a future."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -32,11 +31,6 @@ class Bench:
 class Executor:
     submit: Callable[..., Future[Any]]
     workers: Callable[[], int]  # How many tasks can run at once, which a cluster may change.
-
-
-def share_cores() -> None:
-    """Idle OpenMP threads spin by default, which stalls boosting when processes share cores."""
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def in_this_process(bench: Bench) -> Executor:

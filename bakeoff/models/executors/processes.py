@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from bakeoff.config.errors import UserError
-from bakeoff.models.executors.interface import Bench, Executor, share_cores
+from bakeoff.models.executors.interface import Bench, Executor
 from bakeoff.models.fitting import Workload
 
 _bench: Bench  # Set in each worker.
@@ -21,7 +21,6 @@ _bench: Bench  # Set in each worker.
 @contextmanager
 def in_processes(workload: Workload, workers: int, folder: str = ".") -> Iterator[Executor]:
     """Each process starts with its first task, in the folder that holds custom/."""
-    share_cores()
     context = multiprocessing.get_context("spawn")  # TensorFlow and OpenMP do not survive a fork.
     lifeline, held_end = context.Pipe(duplex=False)
     setup = (workload, folder, lifeline)

@@ -42,5 +42,5 @@ def configure(threads: int) -> None:
     """Weights follow from the thread count, which a process can set only once."""
     tf.get_logger().setLevel(logging.ERROR)
     tf.config.threading.set_intra_op_parallelism_threads(threads)
-    tf.config.threading.set_inter_op_parallelism_threads(int(os.environ.get("INTER", 1)))
+    tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))
     tf.config.experimental.enable_op_determinism()

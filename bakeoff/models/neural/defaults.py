@@ -33,7 +33,7 @@ def _for_images(shape: list[int], rows: int) -> dict[str, Any]:
     side = min(shape[:2])
     filters = [32, 64, 64] if side >= 16 else [32, 32, 64]
     if 16 <= side < 32 and shape[2] == 1 and rows > 20_000:
-        filters = [16, 32]
+        filters = [8, 32]
     return {
         "scaling": "unit",
         "batch_size": _power_of_two(rows / 50, 16, 128),

@@ -12,14 +12,14 @@ import tf2onnx
 from onnx import ModelProto, defs
 
 from bakeoff.config.errors import UserError
-from bakeoff.models.graphs import OPSET
+from bakeoff.models.graphs import OPSETS
 from bakeoff.models.neural.backend import keras
 
 
 def to_onnx(answer: Any) -> ModelProto:
     """Convert a `tf.function` that has an input signature."""
     logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
-    model: ModelProto = tf2onnx.convert.from_function(answer, answer.input_signature, OPSET)[0]
+    model: ModelProto = tf2onnx.convert.from_function(answer, answer.input_signature, OPSETS[""])[0]
     if foreign := sorted({its.op_type for its in model.graph.node if not defs.has(its.op_type)}):
         raise UserError(
             f"The network uses {', '.join(foreign)}, which ONNX cannot express. "

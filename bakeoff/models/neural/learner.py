@@ -123,7 +123,9 @@ class NeuralLearner:
     def _probabilities(self, features: Array) -> Array:
         step = int(np.clip((1 << 18) // features.shape[1], 8, 4096))
         parts = (features[start : start + step] for start in range(0, len(features), step))
-        answers = np.concatenate([self._answer(part.astype(np.float32)).numpy() for part in parts])
+        answers = np.concatenate(
+            [self._answer(np.asarray(part, np.float32)).numpy() for part in parts]
+        )
         if not np.isfinite(answers).all():
             raise Diverged("its probabilities are not finite. Try a lower learning_rate.")
         return answers

@@ -8,6 +8,7 @@ from bakeoff.config.variants import Cnn, Custom, Mlp, NeuralVariant, Tabular
 from bakeoff.inference.runtime import Schema, State
 from bakeoff.models.neural.backend import keras
 from bakeoff.models.neural.custom import apply_custom
+from bakeoff.models.neural.dropout import dropout
 
 layers, ops = keras.layers, keras.ops
 
@@ -80,7 +81,7 @@ def _mlp(features: Any, settings: Mlp, classes: int) -> Any:
     if len(features.shape) > 2:
         features = layers.Flatten()(features)
     for units in settings.hidden:
-        features = _dropout(dense(units, settings.activation)(features), settings.dropout)
+        features = dropout(dense(units, settings.activation)(features), settings.dropout)
     return dense(1 if settings.output == "sigmoid" else classes)(features)
 
 
@@ -98,20 +99,16 @@ def _cnn(images: Any, settings: Cnn, classes: int) -> Any:
             images = layers.MaxPooling2D(padding="same")(images)
         images = _normalized(images, "relu")
     features = layers.Dense(settings.dense, use_bias=False)(layers.Flatten()(images))
-    return layers.Dense(classes)(_dropout(_normalized(features, "relu"), settings.dropout))
+    return layers.Dense(classes)(dropout(_normalized(features, "relu"), settings.dropout))
 
 
 def _tabular(features: Any, settings: Tabular, classes: int) -> Any:
     for units in settings.hidden or ():
         features = _normalized(layers.Dense(units, use_bias=False)(features), "silu")
-        features = _dropout(features, settings.dropout)
+        features = dropout(features, settings.dropout)
     return layers.Dense(classes)(features)
 
 
 def _normalized(features: Any, activation: str) -> Any:
     # Keras's momentum of 0.99 would need a thousand steps to settle.
     return layers.Activation(activation)(layers.BatchNormalization(momentum=0.9)(features))
-
-
-def _dropout(features: Any, rate: float | None) -> Any:
-    return layers.Dropout(rate)(features) if rate else features
