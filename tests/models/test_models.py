@@ -144,3 +144,12 @@ def test_shifting_hurts_a_model_that_reads_positions():
 def test_settings_that_do_not_suit_the_data(make, keys, message):
     with pytest.raises(UserError, match=message):
         check_suits("x", variant(**keys), make().dataset.schema)
+
+
+@pytest.mark.parametrize("rare", [10, 90])
+def test_trees_that_find_no_split_export_the_class_shares(rare, tmp_path):
+    workload = workload_of(pd.DataFrame({"x": np.ones(100)}), np.arange(100) < rare)
+    trainer, _ = fitted(workload, model="boosted", early_stopping=None, rounds=3)
+    session = onnxruntime.InferenceSession(exported(trainer, tmp_path).SerializeToString())
+    [answers] = session.run(None, {"trees": np.ones((1, 1), np.float32)})
+    np.testing.assert_allclose(answers, [[1 - rare / 100, rare / 100]], atol=1e-4)
