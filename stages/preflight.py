@@ -2,12 +2,12 @@
 
 from bakeoff.config import process
 from bakeoff.config.params import load_params
-from bakeoff.data.preflight import check_inputs, clear_removed_variants, write_digests
+from bakeoff.data.preflight import check_custom_files, clear_removed_variants, write_digests
 
 
 def main() -> None:
     params = load_params()
-    check_inputs(params)
+    check_custom_files(params)
     clear_removed_variants(params)
     write_digests(params)
 

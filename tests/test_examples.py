@@ -96,7 +96,8 @@ def test_the_tutorial(tmp_path):
     assert "Adelie" in run(project, sys.executable, "-c", python).stdout
 
     run(tmp_path, "git", "clone", "-q", project, "clone")
-    run(tmp_path / "clone", "dvc", "pull")
+    retrained = run(tmp_path / "clone", "bakeoff", "retrain")
+    assert "Running stage 'train@" not in retrained.stderr
     assert (tmp_path / "clone/data/raw/penguins-raw.csv").is_file()
     assert (tmp_path / "clone/models/ensemble/model.onnx").is_file()
 

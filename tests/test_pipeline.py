@@ -4,8 +4,11 @@ import json
 import re
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from bakeoff.config.params import load_params
@@ -56,10 +59,12 @@ def test_ends_with_a_leaderboard_and_no_noise(first_run):
 
 
 def test_edits_rerun_only_what_they_affect(project):
+    kept = shutil.copytree(project / "models/trees", project / "models/my-copy")
     write_params(project, variants={"linear": LINEAR, "trees": {"model": "boosted", "leaves": 3}})
     assert repro(project) == {"train@trees", "evaluate@trees", "compare"}
     assert {its["name"] for its in leaderboard(project)} == {"linear", "trees"}
     assert not (project / "models/wild").exists()
+    assert (kept / "model.onnx").exists()
 
 
 def test_a_deleted_store_comes_back_without_training(project):
@@ -74,7 +79,7 @@ def test_a_deleted_store_comes_back_without_training(project):
     [
         ("models/neural/loop.py", {"train/linear.json", "train/wild.json"}),
         ("models/boosted.py", {"train/trees.json"}),
-        ("report/confusion_picture.py", {"evaluate.json"}),
+        ("report/confusion_picture.py", {"evaluate.json", "compare.json"}),
         ("commands/promote.py", set()),
     ],
 )
@@ -115,3 +120,19 @@ def test_dvc_commands_work_and_stay_compact(project):
     assert "train@linear" in run(project, "dvc", "dag").stdout
     run(project, "dvc", "plots", "show")
     assert "linear" in (project / "dvc_plots/index.html").read_text()
+
+
+@pytest.mark.slow
+def test_leaky_columns_teach_nothing_and_odd_classes_come_back_as_written(tmp_path):
+    classes, codes = ["<=50K", ">50K", "C#", "C++"], np.arange(2000) // 500
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 3)), columns=[*"xyz"])
+    leaks = {"Unnamed: 0": table.index, "id": table.index + 7000, "code": codes * 10}
+    table = table.assign(**leaks, kind=np.array(classes)[codes])
+    trees = {"model": "boosted", "rounds": 10, "early_stopping": None}
+    repro(make_project(tmp_path, table, variants={"trees": trees}))
+    assert leaderboard(tmp_path)[0]["test_score"] == pytest.approx(0.25, abs=0.07)
+    served = (
+        "import mlflow, pandas; model = mlflow.pyfunc.load_model('models:/flowers@challenger');"
+        "print(sorted(set(model.predict(pandas.read_csv('data/raw/rows.csv')).prediction)))"
+    )
+    assert str(classes) in run(tmp_path, sys.executable, "-c", served).stdout

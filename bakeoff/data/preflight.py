@@ -1,7 +1,7 @@
 """Before any work: clear what removed variants left, and write the stages' digests."""
 
+import re
 import shutil
-from pathlib import Path
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
@@ -11,12 +11,7 @@ from bakeoff.config.variants import Custom, members_of
 from bakeoff.data.digests import current_digests
 
 
-def check_inputs(params: Params) -> None:
-    if not Path(params.data.folder).exists():
-        raise UserError(
-            f"data.folder is {params.data.folder!r}, which does not exist. "
-            "Correct it in params.yaml or, in a new clone, run `dvc pull`."
-        )
+def check_custom_files(params: Params) -> None:
     for name, variant in params.variants.items():
         for member in members_of(variant):
             if isinstance(member, Custom):
@@ -26,14 +21,12 @@ def check_inputs(params: Params) -> None:
 
 
 def clear_removed_variants(params: Params) -> None:
-    """DVC forgets a removed stage but leaves its outputs. The user's own folders stay."""
-    for parent, mark in (
-        (layout.MODELS, "training.json"),
-        (layout.VARIANT_REPORTS, "metrics.json"),
-    ):
-        for path in parent.glob(f"*/{mark}"):
-            if path.parent.name not in params.variants:
-                shutil.rmtree(path.parent)
+    """DVC leaves the outputs of a removed stage. Folders that no stage made are the user's."""
+    lock = layout.LOCK.read_text(encoding="utf-8") if layout.LOCK.exists() else ""
+    for stage, parent in (("train", layout.MODELS), ("evaluate", layout.VARIANT_REPORTS)):
+        for name in re.findall(rf"(?m)^  {stage}@([\w-]+):", lock):
+            if name not in params.variants:
+                shutil.rmtree(parent / name, ignore_errors=True)
 
 
 def write_digests(params: Params) -> None:

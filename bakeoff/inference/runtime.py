@@ -50,6 +50,7 @@ class Schema:
     headerless: bool = False  # Columns are then named by position: "0", "1", ...
     group: str | None = None
     repeats: bool = False  # Equal rows are this table's nature, not copies.
+    width: int = 0  # Of a headerless file: its columns in all, with the label and the ignored.
 
     def named(self, *kinds: str) -> list[str]:
         """The columns of the first kind, then those of the next."""
@@ -96,8 +97,9 @@ def loose(text: str) -> str:
 
 def parse_categories(column: Any) -> tuple[Array, list[str]]:
     codes, values = column.factorize()
+    gaps = GAPS - {"none"}  # Among categories, "none" is an answer.
     texts = [
-        "" if (text := as_text(value)).casefold() in GAPS else text for value in values.tolist()
+        "" if (text := as_text(value)).casefold() in gaps else text for value in values.tolist()
     ]
     levels = sorted({"", *texts})
     position = {level: index for index, level in enumerate(levels)}
@@ -250,7 +252,7 @@ def fingerprints(schema: Schema, rows: Rows) -> Array:
     return np.concatenate(hashes)
 
 
-def identities(schema: Schema, prints: Array, labels: Array, supplied_test: Array) -> Array:
+def identities(schema: Schema, prints: Array, labels: Array) -> Array:
     """What makes two rows the same row. `labels` holds `hash_texts` of each row's class.
 
     Where repeats are the table's nature, equal rows are told apart by their occurrence number,
@@ -258,7 +260,7 @@ def identities(schema: Schema, prints: Array, labels: Array, supplied_test: Arra
     """
     if not schema.repeats:
         return prints
-    kinds = _hash_each(np.stack([prints, labels, supplied_test.astype(np.uint64)], axis=1))
+    kinds = _hash_each(np.stack([prints, labels], axis=1))
     order = np.argsort(kinds, kind="stable")
     occurrence = np.empty(len(kinds), np.uint64)
     occurrence[order] = np.arange(len(kinds)) - np.searchsorted(kinds[order], kinds[order])
@@ -287,6 +289,7 @@ def slots(state: State, rows: Rows) -> Array:
             similar: dict[str, int] = {}
             for level, slot in exact.items():
                 similar[loose(level)] = 0 if loose(level) in similar else slot
+            similar.setdefault("", similar.get("none", 0))  # pandas reads "None" as a gap.
             table[unknown] = [similar.get(loose(rows.levels[index][code]), 0) for code in unknown]
             placed[:, index] = table[rows.codes[:, index]]
     return placed
@@ -347,8 +350,8 @@ def _pixel_faults(schema: Schema, state: State, pixels: Array, locate: Locate) -
             f"{locate(row)}, {_column_name(schema, column)}: expected a pixel from 0 to {white}, "
             f"found {pixels[row, column]:g}."
         ]
-    if 0 < brightest <= 1 < white:
-        return [f"These pixels run from 0 to 1, but the model's run from 0 to {white}."]
+    if 0 < brightest <= 1 < white or (len(pixels) >= 20 and brightest <= white / 8):
+        return [f"These pixels run from 0 to {brightest:g}, but the model's run from 0 to {white}."]
     return []
 
 
@@ -391,6 +394,10 @@ class Model:
 
     def parse(self, data: Any, locate: Locate = row_number, warn: Warn = warnings.warn) -> Rows:
         """Type a DataFrame, an array, or Pillow images or image files' bytes (base64 too)."""
+        if hasattr(data, "to_frame"):  # A Series: one row of a DataFrame, or a column of images.
+            data = data.tolist() if data.index.dtype.kind == "i" else data.to_frame().T
+        if hasattr(data, "columns"):
+            self._refuse_shifted_columns(data)
         if self.schema.image:
             return self._parse_images(data, self.schema.image, locate, warn)
         if not hasattr(data, "columns"):
@@ -401,6 +408,7 @@ class Model:
             elif len(data) and not isinstance(data[0], dict) and np.ndim(data[0]) == 0:
                 data = [data]
             data = pd.DataFrame(data)
+            self._refuse_shifted_columns(data)
         names = list(self.schema.columns)
         if list(data.columns) == list(range(data.shape[1])):  # No names were given.
             if data.shape[1] == len(names):
@@ -411,6 +419,18 @@ class Model:
                     f"received {data.shape[1]}."
                 )
         return parse_table(self.schema, data, locate)
+
+    def _refuse_shifted_columns(self, table: Any) -> None:
+        """With no names to go by, one column more or less would move every other in silence."""
+        schema, count = self.schema, table.shape[1]
+        fitting = {len(schema.columns), schema.width, 1 if schema.image else 0}
+        fitting |= {schema.width - 1} if schema.target == str(schema.width - 1) else set()
+        by_position = [str(name) for name in table.columns] == [str(at) for at in range(count)]
+        if schema.width and by_position and count not in fitting:
+            raise InputError(
+                f"Expected the model's {len(schema.columns)} columns, or all {schema.width} of its "
+                f"training file; received {count}, with no names to tell which they are."
+            )
 
     def _parse_images(self, data: Any, shape: list[int], locate: Locate, warn: Warn) -> Rows:
         size = int(np.prod(shape))
@@ -516,9 +536,9 @@ class Model:
     def decide(self, probabilities: Array) -> Array:
         return decide(probabilities, self.threshold)
 
-    def has_seen(self, rows: Rows, labels: Array, supplied_test: Array, groups: Array) -> Array:
+    def has_seen(self, rows: Rows, labels: Array, groups: Array) -> Array:
         """Whether each row, or its group, helped to make this model. See `identities`."""
-        own = identities(self.schema, fingerprints(self.schema, rows), labels, supplied_test)
+        own = identities(self.schema, fingerprints(self.schema, rows), labels)
         with np.load(self.folder / "seen.npz") as seen:
             return np.isin(own, seen["rows"]) | np.isin(groups, seen["groups"])
 

@@ -1,5 +1,6 @@
 """Gradient-boosted trees, from scikit-learn."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ class BoostedLearner:
                 if len(rows) < REFIT_BELOW:
                     best = int(np.argmax(self._trees.validation_score_))
                     self._trees = self._grow(rows, max(best, 10))
+            _round_thresholds_down(self._trees)
             if lesson.watch:
                 for point in self._curves(rows):
                     lesson.watch(point)
@@ -101,3 +103,11 @@ class BoostedLearner:
         )
         del model.graph.output[0]  # The label, which the runtime decides.
         return model
+
+
+def _round_thresholds_down(trees: Any) -> None:
+    """ONNX rounds to the nearest float32, which could put a value on the other side of its cut."""
+    for tree in itertools.chain.from_iterable(trees._predictors):
+        exact = tree.nodes["num_threshold"]
+        nearest = exact.astype(np.float32)
+        exact[:] = np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest)

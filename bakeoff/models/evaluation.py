@@ -9,7 +9,7 @@ from bakeoff.config.errors import UserError
 from bakeoff.config.files import write_json
 from bakeoff.data.dataset import Dataset, load_dataset
 from bakeoff.data.split import load_split
-from bakeoff.inference.runtime import Array, Model
+from bakeoff.inference.runtime import Array, Model, Rows
 from bakeoff.inference.stored import load_model
 from bakeoff.models.results import Evaluation, load_training, save_evaluation
 from bakeoff.statistics.answers import Answers
@@ -28,17 +28,18 @@ def evaluate_variant(name: str) -> bool:
     dataset, split = load_dataset(), load_split()
     model = load_model(layout.MODELS / name, training.threads)
     with np.load(layout.MODELS / name / "answers.npz") as trained:
-        _check_export(name, _score(model, dataset, trained["rows"]), trained["probabilities"])
+        exported = model.score(dataset.rows.take(trained["rows"]))
+        _check_export(name, exported, trained["probabilities"])
         held_out = list(trained["held_out"])
     if len(split.folds) == 1:  # Otherwise the exported model has trained on these rows.
-        held_out[0] = _score(model, dataset, split.held_out)
+        held_out[0] = score_as_served(model, dataset, dataset.rows.take(split.held_out))
 
     def answers(rows: Array, probabilities: Array) -> Answers:
         return Answers(dataset.labels[rows], model.decide(probabilities), probabilities)
 
     evaluation = Evaluation(
         validation=[answers(split.held_out, probabilities) for probabilities in held_out],
-        test=answers(split.test, _score(model, dataset, split.test)),
+        test=answers(split.test, score_as_served(model, dataset, dataset.rows.take(split.test))),
     )
     save_evaluation(name, evaluation)
     metrics: dict[str, Any] = {"status": "ok"}
@@ -59,8 +60,12 @@ def evaluate_variant(name: str) -> bool:
     return True
 
 
-def _score(model: Model, dataset: Dataset, rows: Array) -> Array:
-    return model.score(dataset.rows.take(rows))
+def score_as_served(model: Model, dataset: Dataset, rows: Rows) -> Array:
+    """Image files pass through the model's own change of polarity and range, as in `predict`."""
+    if not (dataset.schema.image_files and model.schema.image and len(rows)):
+        return model.score(rows)
+    stacks = (rows.numbers[batch].reshape(-1, *model.schema.image) for batch in rows.batches())
+    return np.concatenate([model.score(model.from_pictures(its, lambda _: None)) for its in stacks])
 
 
 def _check_export(name: str, exported: Array, trained: Array) -> None:

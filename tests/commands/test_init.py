@@ -78,7 +78,7 @@ def test_a_small_table_gets_folds_and_the_tuned_models(init):
 def test_the_metric_suits_the_balance(init, minority, metric):
     params = init(flowers(3000).assign(label=np.arange(3000) < minority))
     assert (params.data.target, params.metric, params.split.folds) == ("label", metric, 1)
-    weights = {member.class_weight for member in params.variants["ensemble"].members}
+    weights = {variant.class_weight for variant in params.variants.values()}
     assert weights == {None if metric == "accuracy" else "balanced"}
 
 
@@ -147,6 +147,12 @@ def test_a_mistake_leaves_nothing_behind(init, table, words, message):
     with pytest.raises(UserError, match=message):
         init(table, *words)
     assert not Path("made").exists()
+
+
+def test_a_folder_that_a_stage_would_replace_is_refused(init):
+    Path("made/data/split").mkdir(parents=True)
+    with pytest.raises(UserError, match="already has 'data/split'"):
+        init(flowers(), "--target", "kind")
 
 
 def test_nothing_is_overwritten_and_a_late_failure_is_undone(init, monkeypatch):

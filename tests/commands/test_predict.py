@@ -263,3 +263,37 @@ dispatch(["predict", "data/raw/rows.csv", "--variant", "trees"])
 assert not {"tensorflow", "keras", "mlflow", "sklearn", "great_expectations"} & set(sys.modules)
 """
     assert run(table_project, sys.executable, "-c", script).stdout.count("\n") == 601
+
+
+def test_a_headerless_file_that_lacks_an_inner_column_is_refused(tmp_path, ask):
+    (tmp_path / "project/data/raw").mkdir(parents=True)
+    table = flowers()[["kind", "length", "width"]].assign(other=flowers(seed=1).length)
+    table.to_csv(tmp_path / "project/data/raw/rows.csv", index=False, header=False)
+    project = train_trees(tmp_path / "project", target=0, ignore=[3])
+    for given in (table, table[["length", "width"]]):
+        assert (ask(project, given, header=False)[0].prediction == table.kind).mean() > 0.9
+    with pytest.raises(ValueError, match="the model's 2 columns, or all 4"):
+        ask(project, table.drop(columns="kind"), header=False)
+
+
+def test_one_row_of_a_frame_is_answered(table_project):
+    model, rows = package.load(table_project, "trees"), flowers(3)
+    np.testing.assert_allclose(
+        model.predict_proba(rows.iloc[2]), model.predict_proba(rows)[2:], atol=1e-6
+    )
+
+
+def test_none_is_a_category_whether_or_not_pandas_made_it_a_gap(tmp_path):
+    (tmp_path / "data/raw").mkdir(parents=True)
+    table = flowers(noise=5).replace({"clay": "None"})
+    table.to_csv(tmp_path / "data/raw/rows.csv", index=False)
+    model = package.load(train_trees(tmp_path, target="kind"), "trees")
+    model.predict(table[table.soil == "None"])
+    with pytest.warns(UserWarning, match="empty cells"):
+        reread = model.predict_proba(pd.read_csv(tmp_path / "data/raw/rows.csv"))
+    assert np.array_equal(reread, model.predict_proba(table))
+
+
+def test_pixels_on_a_smaller_scale_are_refused(picture_project):
+    with pytest.raises(ValueError, match="from 0 to 16, but the model's run from 0 to 255"):
+        package.load(picture_project, "trees").predict(digits()[0][:50])

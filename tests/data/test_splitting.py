@@ -31,7 +31,7 @@ def dataset_of(labels, values=None, *, groups=None, times=None, test=0, repeats=
         ["train.csv", "test.csv"],
         "digest",
         labels,
-        runtime.identities(schema, prints, runtime.hash_texts(classes)[labels], supplied),
+        runtime.identities(schema, prints, runtime.hash_texts(classes)[labels]),
         supplied,
         supplied.astype(int),
         np.arange(count) + 2,

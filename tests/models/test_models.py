@@ -146,6 +146,13 @@ def test_settings_that_do_not_suit_the_data(make, keys, message):
         check_suits("x", variant(**keys), make().dataset.schema)
 
 
+def test_trees_that_cut_between_neighbouring_floats_export_exactly(tmp_path):
+    days = np.arange(400) % 8
+    frame = pd.DataFrame({"day": 20_240_100.0 + 2 * days})
+    workload = workload_of(frame, days % 2, validation=0.3)
+    check_learns_and_exports(workload, {"model": "boosted"}, tmp_path)
+
+
 @pytest.mark.parametrize("rare", [10, 90])
 def test_trees_that_find_no_split_export_the_class_shares(rare, tmp_path):
     workload = workload_of(pd.DataFrame({"x": np.ones(100)}), np.arange(100) < rare)

@@ -46,7 +46,7 @@ def mark(model: Model, parsed: Parsed, chosen: Array, probabilities: Array, metr
         groups = hash_texts([loose(level) for level in levels])[members] * (members != 0)
     known = labels >= 0
     # Where repeats are the table's nature, a new row cannot be told from an old one.
-    seen = not model.schema.repeats and model.has_seen(parsed.rows, labels, known, groups)
+    seen = not model.schema.repeats and model.has_seen(parsed.rows, labels, groups)
     kept = probabilities if metric in NEED_PROBABILITIES else probabilities[:, :0].copy()
     return Marked(
         Answers(labels, chosen.astype(np.int32), kept).take(known),

@@ -8,10 +8,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bakeoff.config import layout
 from bakeoff.config.errors import UserError, listed
 from bakeoff.config.process import note
 
 Files = dict[Path, bytes | Path]  # By path in the project: the content, or a file to copy.
+# DVC deletes a stage's outputs before it runs the stage, whoever made them.
+STAGE_OUTPUTS = (
+    layout.VALIDATED,
+    layout.SPLIT,
+    layout.NORMALIZED,
+    layout.MODELS,
+    layout.REPORT.parent,
+)
 
 
 def data_folder(root: Path) -> Path:
@@ -34,7 +43,7 @@ def new_project(root: Path, files: Files, data: Path) -> Iterator[None]:
     """Write the files, run the block, then add `data` to DVC. A failure removes what was made."""
     pointer = data.with_suffix(".dvc")
     claimed = [data, pointer, Path(".dvc"), *(path for path in files if data not in path.parents)]
-    refuse_clashes(root, claimed)
+    refuse_clashes(root, [*claimed, *STAGE_OUTPUTS])
     if not shutil.which("git"):
         raise UserError("DVC needs git, which is not installed.")
     made = {_first_missing(root.absolute() / path) for path in [*claimed, Path(".git")]}

@@ -115,5 +115,5 @@ def _identified(dataset: Dataset) -> Dataset:
     labels = hash_texts(schema.classes)[dataset.labels]
     content = np.stack([dataset.supplied_test.astype(np.uint64), labels, prints])
     digest = hashlib.sha256(content[:, np.lexsort(content)].tobytes()).hexdigest()[:32]
-    own = identities(schema, prints, labels, dataset.supplied_test)
+    own = identities(schema, prints, labels)
     return replace(dataset, schema=schema, identities=own, digest=digest)

@@ -1,7 +1,7 @@
 """What each column is for, settled from params.yaml, the contract and the first rows."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError, did_you_mean, listed
@@ -89,6 +89,7 @@ def _plan_table(
     columns = {name: kinds[name] for name in features if name in kinds}
     formats_used = {name: formats[name] for name in columns if name in formats}
     schema = Schema([], target, columns, formats_used, image, False, first.headerless, group)
+    schema = replace(schema, width=len(names) if first.headerless else 0)
 
     times = None
     if time is not None:
