@@ -108,10 +108,10 @@ def test_forced_rerun_gives_the_same_lock(tmp_path):
 def test_dvc_commands_work_and_stay_compact(project):
     run(project, "git", "add", "-A")
     run(project, "git", "commit", "-qm", "First results")
-    changes = ("variants.linear.learning_rate=1e-3", "+variants.linear.hidden=[64,32]")
+    changes = ("variants.linear.learning_rate=1e-6", "+variants.linear.hidden=[64,32]")
     run(project, "dvc", "exp", "run", "-S", changes[0], "-S", changes[1])
     linear = load_params(project / "params.yaml").variants["linear"]
-    assert (linear.learning_rate, linear.hidden) == (0.001, [64, 32])
+    assert (linear.learning_rate, linear.hidden) == (0.000001, [64, 32])
     for command in (["metrics", "show"], ["metrics", "diff"]):
         lines = run(project, "dvc", *command).stdout.splitlines()
         assert any("linear" in line for line in lines)
