@@ -22,7 +22,9 @@ PARTS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"all, or some of: {' '.join(PARTS)}")
-    parser.add_argument("--runs", type=int, default=3, help="timed runs behind each median")
+    parser.add_argument(
+        "--runs", type=int, default=5, help="runs behind each median, and seeds a table"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no part is named {min(unknown)}")

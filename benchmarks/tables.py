@@ -9,7 +9,6 @@ from sklearn.model_selection import train_test_split
 
 from bakeoff.config.params import load_params
 from benchmarks.timing import measure, row
-from benchmarks.training import SEEDS
 from benchmarks.workspace import editing_params
 
 TABLES = ("letter", "magic", "german", "titanic")
@@ -23,7 +22,9 @@ def tables(scratch, runs):
         _write_split(scratch, name)
         files = ("--data", f"{name}-train.csv", "--test", f"{name}-test.csv")
         measure(scratch, "bakeoff", "init", name, *files, "--target", "label")
-        leaders, scores, seconds = zip(*(_run(scratch / name, seed) for seed in SEEDS), strict=True)
+        leaders, scores, seconds = zip(
+            *(_run(scratch / name, seed) for seed in range(runs)), strict=True
+        )
         means.append(statistics.mean(scores))
         times.append(statistics.median(seconds))
         row(name, f"{means[-1]:.1%}", f"{times[-1]:.1f} s", ", ".join(leaders))

@@ -17,7 +17,7 @@ from bakeoff.models.neural.backend import keras
 from bakeoff.models.suitability import check_suits
 from bakeoff.statistics.calibration import apply_temperature
 from tests.models.workloads import fitted, variant, workload_of
-from tests.projects import REPOSITORY, flowers
+from tests.projects import REPOSITORY, flowers, run
 
 
 def table(rows=150, classes=3):
@@ -160,3 +160,15 @@ def test_trees_that_find_no_split_export_the_class_shares(rare, tmp_path):
     session = onnxruntime.InferenceSession(exported(trainer, tmp_path).SerializeToString())
     [answers] = session.run(None, {"trees": np.ones((1, 1), np.float32)})
     np.testing.assert_allclose(answers, [[1 - rare / 100, rare / 100]], atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_convolution_exports_the_same_bytes_under_any_hash_seed(tmp_path):
+    script = (
+        "import sys, hashlib; from tests.models.test_models import *;"
+        "trainer = fitted(images((28, 28, 1), 30), model='cnn', filters=[8, 32], epochs=1)[0];"
+        "print(hashlib.md5(exported(trainer, Path(sys.argv[1])).SerializeToString()).hexdigest())"
+    )
+    command = (sys.executable, "-c", script, tmp_path)
+    runs = [run(REPOSITORY, *command, env={"PYTHONHASHSEED": str(seed)}) for seed in range(6)]
+    assert len({done.stdout for done in runs}) == 1

@@ -8,7 +8,6 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import tf2onnx
 from onnx import ModelProto, defs
 
 from bakeoff.config.errors import UserError
@@ -18,7 +17,11 @@ from bakeoff.models.neural.backend import keras
 
 def to_onnx(answer: Any) -> ModelProto:
     """Convert a `tf.function` that has an input signature."""
+    import tf2onnx.optimizer  # Here, so that `backend` is the first to import TensorFlow.
+
     logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
+    # Its optimizers walk sets, so the graph would vary from run to run. onnxruntime has its own.
+    tf2onnx.optimizer._get_optimizers().clear()
     model: ModelProto = tf2onnx.convert.from_function(answer, answer.input_signature, OPSETS[""])[0]
     if foreign := sorted({its.op_type for its in model.graph.node if not defs.has(its.op_type)}):
         raise UserError(
