@@ -15,6 +15,7 @@ import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -539,8 +540,17 @@ class Model:
     def has_seen(self, rows: Rows, labels: Array, groups: Array) -> Array:
         """Whether each row, or its group, helped to make this model. See `identities`."""
         own = identities(self.schema, fingerprints(self.schema, rows), labels)
+        return _among(own, self._seen["rows"]) | _among(groups, self._seen["groups"])
+
+    @cached_property
+    def _seen(self) -> dict[str, Array]:
         with np.load(self.folder / "seen.npz") as seen:
-            return np.isin(own, seen["rows"]) | np.isin(groups, seen["groups"])
+            return dict(seen)
+
+
+def _among(values: Array, ascending: Array) -> Array:
+    """`np.isin` would sort the seen rows again for every batch."""
+    return np.searchsorted(ascending, values, "right") > np.searchsorted(ascending, values)
 
 
 def decide(probabilities: Array, threshold: float | None) -> Array:
