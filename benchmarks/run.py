@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from bakeoff.config.process import go_offline
-from benchmarks import pipeline, tables, training, wide
+from benchmarks import interfaces, pipeline, tables, training, wide
 
 PARTS = {
     "recipe-a": pipeline.recipe_a,
@@ -16,6 +16,8 @@ PARTS = {
     "fashion": training.fashion,
     "tables": tables.tables,
     **wide.PARTS,
+    "answering": interfaces.answering,
+    "store": interfaces.store,
 }
 
 

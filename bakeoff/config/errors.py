@@ -19,6 +19,11 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f"The choices are {listed(choices.values(), most=30)}."
 
 
+def place(file: object, row: int) -> str:
+    """Where a row lies. An image file has the row 0."""
+    return f"{file}, row {row}" if row else str(file)
+
+
 def listed(items: Iterable[object], most: int = 8) -> str:
     """The first few items, quoted, and a count of the rest."""
     quoted = [repr(item) for item in items]

@@ -12,7 +12,7 @@ from bakeoff.config.errors import UserError, listed
 from bakeoff.config.params import Params
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading.batch import Batch, Options, options_for
-from bakeoff.data.reading.cells import group_hashes, joined, typed_rows
+from bakeoff.data.reading.cells import joined, needed_groups, typed_rows
 from bakeoff.data.reading.read import read_batches
 from bakeoff.data.reading.source import Form, Source
 from bakeoff.inference import runtime as installed
@@ -44,7 +44,7 @@ def reread(
     for batch in _batches_of(Path(params.data.folder), form, dataset, wanted, options):
         parts.append(typed_rows(batch, schema, runtime.parse_table))
         no_group = np.zeros(len(batch), np.uint64)
-        groups.append(group_hashes(batch, schema.group) if schema.group else no_group)
+        groups.append(needed_groups(batch, schema.group) if schema.group else no_group)
     if sum(map(len, parts)) != len(wanted):
         raise UserError(f"The files in {params.data.folder} have changed. Run `dvc repro` first.")
     return joined(parts).take(order), np.concatenate(groups)[order]

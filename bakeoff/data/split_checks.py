@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bakeoff.config.errors import UserError, listed
+from bakeoff.config.errors import UserError, listed, place
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.split import Split
 from bakeoff.inference.runtime import Array
@@ -17,8 +17,7 @@ def classes_missing_from(dataset: Dataset, rows: Array) -> list[str]:
 
 
 def place_of(dataset: Dataset, row: int) -> str:
-    file, number = dataset.files[dataset.file_index[row]], dataset.file_row[row]
-    return f"{file}, row {number}" if number else file
+    return place(dataset.files[dataset.file_index[row]], dataset.file_row[row])
 
 
 def without_test_overlap(dataset: Dataset, rows: Array, test: Array) -> tuple[Array, list[str]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from bakeoff.config.errors import UserError
 from bakeoff.config.params import load_params
@@ -154,6 +155,34 @@ def test_a_table_of_repeats_can_be_promoted(project):
     reproduce(variants={"only": GOOD})
     decision = promote()
     assert (decision.rows, decision.left_out) == (len(load_split().test), 0)
+
+
+def test_repeated_rows_that_move_into_a_test_file_are_still_seen(project):
+    table = flowers(1000).round(0).drop(columns="width")
+    reproduce(table, variants={"only": STUMPS})
+    promote()
+    unseen = len(load_split().test)
+    table[500:].to_csv("data/raw/test.csv", index=False)
+    reproduce(table[:500], data=DATA | {"train": "rows.csv", "test": "test.csv"})
+    decision = promote()
+    assert decision.rows <= unseen
+    assert decision.left_out == 500 - decision.rows
+
+
+def test_image_files_are_scored_and_judged_as_predict_answers_them(project):
+    random = np.random.default_rng(0)
+    for index in range(240):
+        pixels, kind = np.zeros((8, 8), np.uint8), index % 2
+        pixels[1 + 3 * kind : 4 + 3 * kind, 1:7] = random.integers(150, 256, (3, 6))
+        part = "train" if index < 200 else "test"
+        (folder := Path("data/raw", part, str(kind))).mkdir(parents=True, exist_ok=True)
+        # Dark on white: the runtime inverts these, or every one would be wrong.
+        Image.fromarray(255 - pixels if part == "test" else pixels).save(folder / f"{index}.png")
+    data = {"folder": "data/raw", "train": "train", "test": "test"}
+    reproduce(data=data, variants={"only": GOOD}, gate={"floor": 0.9})
+    scores = json.loads(Path("reports/variants/only/metrics.json").read_text())
+    assert scores["test"]["accuracy"] == 1
+    assert promote().verdict == "promoted"
 
 
 def test_classes_in_another_order_are_matched_by_name(project):

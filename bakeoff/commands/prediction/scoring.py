@@ -7,15 +7,8 @@ import numpy as np
 
 from bakeoff.commands.prediction.inputs import Parsed
 from bakeoff.config.errors import listed
-from bakeoff.inference.runtime import (
-    GAPS,
-    Array,
-    Model,
-    as_text,
-    hash_texts,
-    loose,
-    parse_categories,
-)
+from bakeoff.data.reading.cells import hash_groups
+from bakeoff.inference.runtime import GAPS, Array, Model, as_text, loose
 from bakeoff.statistics.answers import Answers
 
 UNLABELLED, UNKNOWN = -1, -2
@@ -42,8 +35,7 @@ def mark(model: Model, parsed: Parsed, chosen: Array, probabilities: Array, metr
     groups = np.zeros(len(labels), np.uint64)
     name = model.schema.group
     if name and parsed.batch.table is not None and parsed.batch.column(name) is not None:
-        members, levels = parse_categories(parsed.batch.column(name))
-        groups = hash_texts([loose(level) for level in levels])[members] * (members != 0)
+        groups = hash_groups(parsed.batch.column(name))
     known = labels >= 0
     # Where repeats are the table's nature, a new row cannot be told from an old one.
     seen = not model.schema.repeats and model.has_seen(parsed.rows, labels, groups)

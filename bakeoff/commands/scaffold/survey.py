@@ -11,11 +11,11 @@ from bakeoff.config.errors import UserError, listed
 from bakeoff.config.params import DataParams
 from bakeoff.data.reading.batch import Batch, Options, find_name
 from bakeoff.data.reading.source import Source
+from bakeoff.data.validation.labels import SPLIT_NAMES
 from bakeoff.data.validation.leaks import ID_NAME
 from bakeoff.inference.runtime import Array, loose
 
 PIXEL_NAME = re.compile(r"(pixel|px)[\W_]?\d+([\W_]\d+)*|\d+x\d+", re.IGNORECASE)
-SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
 GLANCE = 2_000
 
 

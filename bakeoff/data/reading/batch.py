@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bakeoff.config.errors import place
 from bakeoff.inference.runtime import Array, Schema, loose, parse_picture
 
 
@@ -67,10 +68,6 @@ class Batch:
         """The column of this name, or of nearly this name, or None."""
         found = find_name(name, self.table.columns.tolist())
         return None if found is None else self.table[found]
-
-
-def place(file: Path | str, row: int) -> str:
-    return f"{file}, row {row}" if row else str(file)
 
 
 def find_name(name: str, names: Sequence[str]) -> str | None:

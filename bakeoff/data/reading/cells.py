@@ -49,10 +49,17 @@ def needed_column(batch: Batch, name: str, others: Sequence[str] | None = None) 
     )
 
 
-def group_hashes(batch: Batch, name: str) -> Array:
-    codes, levels = runtime.parse_categories(needed_column(batch, name))
-    refuse_gaps(batch, codes == 0, name, "group")
-    return np.asarray(runtime.hash_texts([runtime.loose(level) for level in levels])[codes])
+def hash_groups(column: Any) -> Array:
+    """A hash of each cell, or zero for a gap."""
+    codes, levels = runtime.parse_categories(column)
+    hashes = runtime.hash_texts([runtime.loose(level) for level in levels])
+    return np.asarray(hashes[codes] * (codes != 0))
+
+
+def needed_groups(batch: Batch, name: str) -> Array:
+    groups = hash_groups(needed_column(batch, name))
+    refuse_gaps(batch, groups == 0, name, "group")
+    return groups
 
 
 def refuse_gaps(batch: Batch, gaps: Array, name: str, key: str) -> None:

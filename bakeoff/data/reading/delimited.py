@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from bakeoff.config.errors import UserError
-from bakeoff.data.reading.batch import Options, place
+from bakeoff.config.errors import UserError, place
+from bakeoff.data.reading.batch import Options
 from bakeoff.data.reading.dialect import Dialect, dialect_of, encoding_of, head_of
 from bakeoff.data.reading.numerals import as_numbers
 from bakeoff.data.reading.streams import open_bytes

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from bakeoff.config.errors import place
 from bakeoff.data.limits import refuse_beyond_limit
-from bakeoff.data.reading.batch import Options, place
+from bakeoff.data.reading.batch import Options
 from bakeoff.data.reading.delimited import Piece
 from bakeoff.data.reading.heading import refuse_repeated_names
 from bakeoff.data.reading.numerals import as_numbers

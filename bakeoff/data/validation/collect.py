@@ -14,7 +14,7 @@ from bakeoff.config.params import DataParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.limits import refuse_beyond_limit
 from bakeoff.data.reading.batch import Batch
-from bakeoff.data.reading.cells import group_hashes, joined, needed_column, refuse_gaps, typed_rows
+from bakeoff.data.reading.cells import joined, needed_column, needed_groups, refuse_gaps, typed_rows
 from bakeoff.data.reading.read import read_batches
 from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.plan import Plan
@@ -51,7 +51,7 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
         arrays["file_index"].append((batch.file_index + first_file).astype(np.int32))
         arrays["file_row"].append(batch.file_row.astype(np.int32))
         if schema.group:
-            arrays["groups"].append(group_hashes(batch, schema.group))
+            arrays["groups"].append(needed_groups(batch, schema.group))
         if plan.time:
             arrays["times"].append(_times(batch, plan.time))
         if plan.checked:

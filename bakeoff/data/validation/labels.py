@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bakeoff.config.errors import UserError, listed
+from bakeoff.config.errors import UserError, listed, place
 from bakeoff.data.dataset import Dataset
-from bakeoff.data.reading.batch import place
 from bakeoff.data.reading.source import natural_order
-from bakeoff.inference.runtime import GAPS, Array, as_text
+from bakeoff.inference.runtime import GAPS, Array, as_text, loose
 
 MAY_MEAN_MISSING = GAPS - {"", "none"}  # "none" is too often a class in its own right.
-SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
 
 def whereabouts(dataset: Dataset, folder: str, rows: Array, column: str | None = None) -> str:
@@ -65,7 +64,7 @@ def refuse_doubtful_classes(dataset: Dataset, folder: str, declared: list[str] |
             f"{first_of(gaps)}: do the labels {listed(gaps)} mean missing? If so, fill in or "
             "remove those rows. If they are classes, list all classes in `data.classes`."
         )
-    if dataset.schema.image_files and len(SPLITS.intersection(map(str.casefold, unlisted))) > 1:
+    if dataset.schema.image_files and len(SPLIT_NAMES & set(map(loose, unlisted))) > 1:
         raise UserError(
             f"The folders {listed(classes)} look like splits, not classes. Point `data.train` and "
             "`data.test` at them; or, if they are classes, list them in `data.classes`."
