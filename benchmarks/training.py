@@ -11,9 +11,15 @@ from benchmarks.workspace import MNIST, editing_params, idx_project, train_once
 SEEDS = range(5)
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 MLP = {"model": "mlp", "hidden": [128, 64, 32], "batch_size": 32, "epochs": 10}
-WARPS = {"shift": 0.07, "rotate": 8, "zoom": 0.08}
-LARGER = {"model": "cnn", "filters": [24, 48, 48], "epochs": 7, "augment": WARPS}
-FOR_FASHION = {"model": "cnn", "filters": [24, 48], "epochs": 9, "dropout": 0.3, "augment": {}}
+LARGER = {"model": "cnn", "filters": [24, 48, 64], "epochs": 13, "batch_size": 256}
+FOR_FASHION = LARGER | {
+    "filters": [24, 48, 96],
+    "first_kernel": 3,
+    "epochs": 10,
+    "weight_decay": 0.2,
+    "label_smoothing": 0.1,
+    "augment": {"shift": 0.04, "flip": True},
+}
 
 
 def against_fit(scratch, runs):

@@ -115,6 +115,13 @@ class Cnn(TunedNeural):
     filters: list[PositiveInt] | None = Field(
         None, min_length=1, description="Filters of each convolution. Unset: by image size."
     )
+    first_kernel: int = Field(
+        5,
+        ge=3,
+        le=11,
+        description="Least side of the first convolution, on images from 16 pixels. "
+        "3 keeps finer texture, and takes longer.",
+    )
     dense: PositiveInt = Field(192, description="Width of the layer before the output.")
     dropout: Share = Field(0, description="Before the output.")
     schedule: Schedule = "linear"

@@ -63,6 +63,7 @@ def check_learns_and_exports(workload, keys, folder):
         (lambda: table(classes=2), {"model": "boosted", "class_weight": "balanced"}),
         (table, {"model": "ensemble", "members": [{"model": "boosted"}, {"model": "mlp"}]}),
         (images, {"model": "cnn"}),
+        (lambda: images((20, 20, 1)), {"model": "cnn", "first_kernel": 3, "epochs": 7}),
         (lambda: images((40, 21, 3)), {"model": "cnn", "scaling": "standard", "epochs": 7}),
         (images, {"model": "mlp", "scaling": "per_image", "rows_per_class": 20, "epochs": 30}),
     ],

@@ -24,7 +24,7 @@ def choose_variants(images: bool, small: bool, metric: str) -> dict[str, dict[st
     tuned = {name: {"model": name, **weights} for name in ("tabular", "boosted")}
     if not small:  # On more rows, the ensemble doubles the training and seldom beats its best.
         return {"linear": linear, **tuned}
-    ensemble = {"model": "ensemble", "members": [dict(member) for member in tuned.values()]}
+    ensemble = {"model": "ensemble", "members": [*tuned.values(), linear]}
     return {"linear": linear, **tuned, "ensemble": ensemble}
 
 

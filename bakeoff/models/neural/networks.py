@@ -91,8 +91,8 @@ def _cnn(images: Any, settings: Cnn, classes: int) -> Any:
         side = min(images.shape[1:3])
         wide = index == 0 and side >= 16
         stride = max(1, side // 32) if wide else 1
-        padding = "valid" if wide or (side > 8 and len(settings.filters) < 3) else "same"
-        kernel = max(5, stride + 2) if wide else 3
+        kernel = max(settings.first_kernel, stride + 2) if wide else 3
+        padding = "valid" if kernel > 3 or (side > 8 and len(settings.filters) < 3) else "same"
         images = layers.Conv2D(filters, kernel, stride, padding, use_bias=False)(images)
         # Pooling first leaves batch norm and ReLU a quarter of the work.
         if side >= 10 or (side >= 6 and index == len(settings.filters) - 2):
