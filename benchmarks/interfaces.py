@@ -5,6 +5,7 @@ import shutil
 import statistics
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -51,7 +52,8 @@ def _answering(scratch, name, write, variant):
     project, rows = _promoted(scratch, name, write, variant)
     batches = (rows[:1], rows)
     predict = bakeoff.load(project).predict
-    row(name, "`bakeoff.load().predict`", *(_milliseconds(predict, its) for its in batches))
+    with warnings.catch_warnings(action="ignore"):  # The table has gaps.
+        row(name, "`bakeoff.load().predict`", *(_milliseconds(predict, its) for its in batches))
 
     port, programs = free_port(), Path(sys.executable).parent
     command = [programs / "mlflow", "models", "serve", "-m", f"models:/{name}@champion"]

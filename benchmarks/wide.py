@@ -19,7 +19,8 @@ def _pixels(rows):
     labels = random.integers(10, size=rows)
     pixels = random.integers(0, 200, (rows, 784), dtype=np.uint8)
     pixels[:, :300] = 0
-    pixels[np.arange(rows), 400 + labels] = 255
+    # A bar for each class: one short pass must learn enough to be promoted.
+    pixels[:, 336:616].reshape(rows, 10, 28)[np.arange(rows), labels] = 255
     return pixels, labels
 
 
