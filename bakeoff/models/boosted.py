@@ -18,17 +18,21 @@ from bakeoff.models.lesson import Lesson, Point, curve_point
 
 # Below this many rows, the tenth that chose the number of rounds is worth a second fit.
 REFIT_BELOW = 5_000
+# Every node of every tree wakes the threads. On a small table that takes ten times the work itself.
+CELLS_THAT_REPAY_A_THREAD = 3_000_000
 
 
 class BoostedLearner:
     def __init__(self, settings: Boosted, threads: int) -> None:
         self._settings = settings
-        self._threads = threads
+        self._most_threads = threads
 
     def fit(self, lesson: Lesson) -> None:
         self._lesson, settings = lesson, self._settings
         rows = lesson.training_rows(settings)
         kept, stop = lesson.stopping_slice(rows) if settings.early_stopping else (rows, rows[:0])
+        cells = len(rows) * self._features(rows[:1]).size
+        self._threads = int(np.clip(cells // CELLS_THAT_REPAY_A_THREAD, 1, self._most_threads))
         with threadpool_limits(self._threads):
             if not len(stop):
                 self._trees = self._grow(rows, settings.rounds)

@@ -97,6 +97,5 @@ def _learner(settings: Member, workload: Workload) -> Learner:
         return BoostedLearner(settings, workload.threads)
     from bakeoff.models.neural.learner import NeuralLearner
 
-    return NeuralLearner(
-        settings, workload.dataset.schema, len(workload.split.train), workload.threads
-    )
+    schema, split = workload.dataset.schema, workload.split
+    return NeuralLearner(settings, schema, len(split.train), len(split.folds), workload.threads)

@@ -26,8 +26,11 @@ Examples = tuple[Array, Array]
 
 
 class NeuralLearner:
-    def __init__(self, given: NeuralVariant, schema: Schema, rows: int, threads: int) -> None:
+    def __init__(
+        self, given: NeuralVariant, schema: Schema, rows: int, folds: int, threads: int
+    ) -> None:
         configure(threads)
+        self._folds = folds
         self._most_rows = rows = min(rows, (given.rows_per_class or rows) * len(schema.classes))
         self._settings = settings = resolve(given, schema, rows)
         assert settings.epochs and settings.batch_size
@@ -104,7 +107,7 @@ class NeuralLearner:
         if self._loop:
             self._loop.restart(network)
         else:
-            steps = self._epochs * math.ceil(self._most_rows / self._batch_size)
+            steps = self._folds * self._epochs * math.ceil(self._most_rows / self._batch_size)
             self._loop = Loop(network, self._settings, schema.image, steps)
             self._answer = tf.function(
                 lambda rows: tf.nn.softmax(network(rows, training=False)),
