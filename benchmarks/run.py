@@ -10,7 +10,8 @@ from benchmarks import interfaces, pipeline, tables, training, wide
 PARTS = {
     "recipe-a": pipeline.recipe_a,
     "five-variants": pipeline.five_variants,
-    "fit": training.against_fit,
+    "mlp": training.mlp,
+    "convnet": training.convnet,
     "optdigits": training.optdigits,
     "larger-cnn": training.larger_cnn,
     "fashion": training.fashion,

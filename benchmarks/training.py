@@ -22,21 +22,27 @@ FOR_FASHION = LARGER | {
 }
 
 
-def against_fit(scratch, runs):
+def mlp(scratch, runs):
+    _against_fit(scratch, runs, "mlp", {"MLP at batch 32, 10 epochs": MLP})
+
+
+def convnet(scratch, runs):
+    variants = {"`cnn`, one epoch": {"model": "cnn", "epochs": 1}, "`cnn`": {"model": "cnn"}}
+    _against_fit(scratch, runs, "convnet", variants)
+
+
+def _against_fit(scratch, runs, kind, variants):
     project = idx_project(scratch / "mnist", MNIST)
-    for work, variant, kind in (
-        ("MLP at batch 32, 10 epochs", MLP, "mlp"),
-        ("MNIST, `cnn`", {"model": "cnn"}, "convnet"),
-    ):
-        seconds, cost = _over_seeds(work, project, variant)
-        fit = ("python", CONVENTIONAL / "fit.py", kind, MNIST)
-        costs = [measure(scratch, *fit, seed) for seed in range(runs)]
-        results = [json.loads(its.printed.splitlines()[-1]) for its in costs]
-        its_seconds = statistics.median(its["training"] for its in results)
-        accuracy = statistics.mean(its["accuracy"] for its in results)
+    ours = {work: _over_seeds(work, project, variant) for work, variant in variants.items()}
+    fit = ("python", CONVENTIONAL / "fit.py", kind, MNIST)
+    costs = [measure(scratch, *fit, seed) for seed in range(runs)]
+    results = [json.loads(its.printed.splitlines()[-1]) for its in costs]
+    training = statistics.median(its["training"] for its in results)
+    accuracy = statistics.mean(its["accuracy"] for its in results)
+    row("the peer", f"{accuracy:.2%}", f"{training:.1f} s", median(costs))
+    for work, (seconds, cost) in ours.items():
         whole = median(costs).seconds / cost.seconds
-        ratios = f"{its_seconds / seconds:.1f}x training, {whole:.1f}x whole process"
-        row("the peer", f"{accuracy:.2%}", f"{its_seconds:.1f} s", median(costs), ratios)
+        row(work, f"{training / seconds:.1f}x training, {whole:.1f}x whole process")
 
 
 def optdigits(scratch, runs):
