@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV := .venv
-export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+export PATH := $(abspath $(VENV))/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 BIN := $(VENV)/bin
 
@@ -12,8 +12,8 @@ run: install  ## the whole pipeline
 install: $(VENV)/installed
 
 $(VENV)/installed: requirements.lock pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bakeoff needs Python 3.11 or newer")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@test -x $(BIN)/pip || { $(PYTHON) bakeoff/config/interpreter.py && $(PYTHON) -m venv $(VENV); }
+	@$(BIN)/python bakeoff/config/interpreter.py
 	$(BIN)/pip install --quiet "$$(grep '^uv==' requirements.lock)"
 	$(BIN)/uv pip install --quiet --python $(VENV) --compile-bytecode --requirement requirements.lock --editable .
 	$(BIN)/python -m compileall -q bakeoff
@@ -35,5 +35,5 @@ bench: install  ## bakeoff against the conventional pipeline; pick parts with ON
 	$(BIN)/python -m benchmarks.run $(ONLY)
 
 lock:
-	uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
-		--no-header --no-annotate --output-file requirements.lock
+	uv pip compile --quiet pyproject.toml --extra cluster --extra dev --universal \
+		--python-version 3.11 --no-header --no-annotate --output-file requirements.lock

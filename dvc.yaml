@@ -1,32 +1,32 @@
-# Each stage depends on a digest, written by `preflight`, of the code, library versions and
+# Each stage depends on a cache key, written by `preflight`: the code, library versions and
 # settings that it uses. So an edit or an upgrade reruns what it can affect, and nothing else.
 stages:
   preflight:
     cmd: python stages/preflight.py
     always_changed: true
-    outs: [.bakeoff/digests]
+    outs: [.bakeoff/cache-keys]
 
   validate:
     cmd: python stages/validate.py
-    deps: [.bakeoff/digests/validate.json, "${data.folder}"]
+    deps: [.bakeoff/cache-keys/validate.json, "${data.folder}"]
     params: [data]
     outs: [data/validated, reports/data]
 
   split:
     cmd: python stages/split.py
-    deps: [.bakeoff/digests/split.json, data/validated]
+    deps: [.bakeoff/cache-keys/split.json, data/validated]
     outs: [data/split]
 
   normalize:
     cmd: python stages/normalize.py
-    deps: [.bakeoff/digests/normalize.json, data/validated, data/split]
+    deps: [.bakeoff/cache-keys/normalize.json, data/validated, data/split]
     outs: [data/normalized]
 
   train:
     foreach: ${variants}
     do:
       cmd: python stages/train.py ${key}
-      deps: [".bakeoff/digests/train/${key}.json", data/validated, data/split, data/normalized]
+      deps: [".bakeoff/cache-keys/train/${key}.json", data/validated, data/split, data/normalized]
       params: ["variants.${key}"]
       outs: ["models/${key}"]
 
@@ -34,13 +34,13 @@ stages:
     foreach: ${variants}
     do:
       cmd: python stages/evaluate.py ${key}
-      deps: [.bakeoff/digests/evaluate.json, data/validated, data/split, "models/${key}"]
+      deps: [.bakeoff/cache-keys/evaluate.json, data/validated, data/split, "models/${key}"]
       outs: ["reports/variants/${key}"]
 
   compare:
     cmd: python stages/compare.py
     deps:
-      - .bakeoff/digests/compare.json
+      - .bakeoff/cache-keys/compare.json
       - data/validated
       - data/split
       - models
@@ -70,6 +70,6 @@ plots:
       y: validation_accuracy
   - reports/plots/confusion.json:
       template: reports/plots/confusion.vega.json
-      title: The leader's answers on held-out rows
+      title: The leader's predictions on held-out rows
       x: predicted
       y: actual

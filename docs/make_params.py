@@ -2,8 +2,13 @@
 
 import json
 from pathlib import Path
+from typing import get_args
 
-from bakeoff.config import params, variants
+from bakeoff.config.sections import DataParams, GateParams, Range, SplitParams
+from bakeoff.estimators.base import AnyVariant, SingleModel
+from bakeoff.estimators.keras.settings import Augment, Neural
+from bakeoff.estimators.variants import Variant
+from bakeoff.params import Params
 
 PAGE = Path(__file__).with_name("params.md")
 OPENING = """# params.yaml
@@ -14,21 +19,19 @@ An unknown key is an error that suggests the nearest known one. Change a value f
 This page is made from the typed model by `python docs/make_params.py`, and a test keeps it so.
 """
 SECTIONS = {
-    "Top level": params.Params,
-    "`data`": params.DataParams,
-    "`split`": params.SplitParams,
-    "`gate`": params.GateParams,
-    "A range in `search`": params.Range,
-    "Every variant": variants.AnyVariant,
-    "Every model but `ensemble`": variants.SingleModel,
-    "Every Keras model": variants.Neural,
-    "`model: mlp`": variants.Mlp,
-    "`model: cnn`": variants.Cnn,
-    "`model: tabular`": variants.Tabular,
-    "`model: custom`": variants.Custom,
-    "`model: boosted`": variants.Boosted,
-    "`model: ensemble`": variants.Ensemble,
-    "`augment`": variants.Augment,
+    "Top level": Params,
+    "`data`": DataParams,
+    "`split`": SplitParams,
+    "`gate`": GateParams,
+    "A range in `search`": Range,
+    "Every variant": AnyVariant,
+    "Every model but `ensemble`": SingleModel,
+    "Every Keras model": Neural,
+    **{
+        f"`model: {get_args(kind.model_fields['model'].annotation)[0]}`": kind
+        for kind in get_args(Variant)
+    },
+    "`augment`": Augment,
 }
 
 
@@ -41,7 +44,7 @@ def default_of(field):
 
 
 def section(title, model):
-    parents = [its for its in model.__mro__[1:] if its in SECTIONS.values()]
+    parents = [parent for parent in model.__mro__[1:] if parent in SECTIONS.values()]
     inherited = parents[0].model_fields if parents else {}
     rows, changed = [], []
     for key, field in model.model_fields.items():

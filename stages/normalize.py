@@ -1,7 +1,6 @@
 """Fit scalings, fill values and vocabularies on the training rows."""
 
-from bakeoff.config import process
-from bakeoff.data.normalize import normalize_data
+from bakeoff.pipeline import stages
 
 if __name__ == "__main__":
-    process.run(normalize_data)
+    stages.run(stages.normalize)

@@ -2,14 +2,7 @@
 
 import sys
 
-from bakeoff.config import process
-from bakeoff.config.params import load_params
-from bakeoff.models.training import train_variant
-
-
-def main() -> None:
-    train_variant(load_params(), sys.argv[1])
-
+from bakeoff.pipeline import stages
 
 if __name__ == "__main__":
-    process.run(main)
+    stages.run(stages.train, sys.argv[1])

@@ -27,8 +27,8 @@ def wait_for(condition, seconds=240):
 def listening(pid):
     """The hosts on which a process and its descendants listen."""
     family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-    sockets = [its for process in family for its in process.net_connections()]
-    return {its.laddr.ip for its in sockets if its.status == psutil.CONN_LISTEN}
+    sockets = [link for process in family for link in process.net_connections()]
+    return {link.laddr.ip for link in sockets if link.status == psutil.CONN_LISTEN}
 
 
 def have_ended(processes):
@@ -41,12 +41,12 @@ def have_ended(processes):
     return all(map(has_ended, processes))
 
 
-def die_once(bench, mark):
+def die_once(state, mark):
     """A task whose first run takes its process down."""
     if not mark.exists():
         mark.touch()
         os._exit(1)
-    return len(bench.workload.dataset.rows)
+    return len(state.workload.dataset.rows)
 
 
 @contextmanager
@@ -59,8 +59,8 @@ def started(folder, *command, **options):
             yield process
         finally:
             if process.poll() is None:
-                for its in [*process.children(recursive=True), process]:
-                    its.kill()
+                for member in [*process.children(recursive=True), process]:
+                    member.kill()
 
 
 @dataclass

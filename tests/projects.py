@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from ruamel.yaml import YAML
 
 REPOSITORY = Path(__file__).parents[1]
@@ -68,3 +69,9 @@ def make_project(folder, table=None, **params):
     run(folder, "git", "add", "-A")
     run(folder, "git", "commit", "-qm", "Start")
     return folder
+
+
+def warm_workers(folder):
+    """The live worker processes of this project, and their forks."""
+    found = psutil.process_iter(["name", "cwd"])
+    return [each for each in found if each.info == {"name": "bakeoff-worker", "cwd": str(folder)}]

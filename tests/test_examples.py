@@ -8,12 +8,13 @@ from contextlib import chdir
 import numpy as np
 import pytest
 
-from bakeoff.commands.scaffold.examples import KAGGLE_ROWS
 from bakeoff.config.files import read_json
-from bakeoff.config.params import DataParams, SplitParams, load_params
+from bakeoff.config.sections import DataParams, SplitParams
 from bakeoff.data.dataset import load_dataset
-from bakeoff.data.splitting import make_split
+from bakeoff.data.split import make_split
 from bakeoff.data.validation.inspection import inspect_data
+from bakeoff.params import load_params
+from bakeoff.project.creation.example_projects import KAGGLE_ROWS
 from tests.projects import REPOSITORY, flowers, run, write_params
 
 pytestmark = pytest.mark.slow
@@ -33,7 +34,10 @@ def example(tmp_path_factory):
 
 def reproduced(project):
     run(project, "dvc", "repro")
-    return {its["name"]: its for its in read_json(project / "reports/leaderboard.json")["variants"]}
+    return {
+        entry["name"]: entry
+        for entry in read_json(project / "reports/leaderboard.json")["variants"]
+    }
 
 
 def test_mnist_csv(example):
@@ -90,7 +94,7 @@ def test_the_tutorial(tmp_path):
     commands = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
     done = run(tmp_path, "bash", "-e", "-c", commands)
     project = tmp_path / "penguins"
-    assert (project / "answers.csv").read_text().count("\n") == 6
+    assert (project / "predictions.csv").read_text().count("\n") == 6
     assert "promoted" in (done.stdout + done.stderr).lower()
     [python] = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert "Adelie" in run(project, sys.executable, "-c", python).stdout

@@ -6,16 +6,19 @@ name: retrain
 on:
   pull_request:
   push:
-    branches: [main]
+    branches: ["**"]  # The job keeps to the default branch, whatever its name.
   schedule:
     - cron: "17 3 * * 1"
   workflow_dispatch:
 
 permissions: {}
 
+env:
+  PROJECT: "."  # The project's folder in this repository.
+
 # One at a time for each branch or pull request. Only a pull request's run may be cut short.
 concurrency:
-  group: retrain-${{ github.ref }}
+  group: ${{ github.workflow_ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 defaults:
@@ -24,6 +27,7 @@ defaults:
 
 jobs:
   retrain:
+    if: github.event_name != 'push' || github.ref_name == github.event.repository.default_branch
     runs-on: ubuntu-latest
     timeout-minutes: 120
     permissions:
@@ -34,8 +38,9 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.13"
       - name: Install
+        working-directory: ${{ env.PROJECT }}
         run: |
           if [ -f bakeoff/__init__.py ]; then  # bakeoff's own repository
             make install
@@ -45,21 +50,31 @@ jobs:
           fi
           echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
       - name: Retrain
+        working-directory: ${{ env.PROJECT }}
         env:
           MLFLOW_TRACKING_URI: ${{ secrets.MLFLOW_TRACKING_URI }}
           DVC_CONFIG_LOCAL: ${{ secrets.DVC_CONFIG_LOCAL }}
+          DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+          SOURCE: ${{ github.event.pull_request.head.repo.full_name }}
         run: |
           if [ -n "$DVC_CONFIG_LOCAL" ]; then
             printf '%s\n' "$DVC_CONFIG_LOCAL" > .dvc/config.local
           fi
-          if [ "$GITHUB_REF" = refs/heads/main ]; then
-            bakeoff retrain > "$RUNNER_TEMP/report.md"
-          else
-            bakeoff retrain --dry-run > "$RUNNER_TEMP/report.md"
+          options=(--dry-run)
+          # GitHub runs a schedule only on the default branch.
+          if [ "$GITHUB_EVENT_NAME" = schedule ] || [ "$GITHUB_REF" = "refs/heads/$DEFAULT_BRANCH" ]; then
+            options=()
           fi
-          tee -a "$GITHUB_STEP_SUMMARY" < "$RUNNER_TEMP/report.md"
+          report="$RUNNER_TEMP/report.md" status=0
+          bakeoff retrain "${options[@]}" > "$report" || status=$?
+          if [ "$status" = 3 ] && [ -n "$SOURCE" ] && [ "$SOURCE" != "$GITHUB_REPOSITORY" ]; then
+            printf '\n%s\n' "A fork's pull request gets no secrets. To test it, push it to a branch here." >> "$report"
+            status=0
+          fi
+          tee -a "$GITHUB_STEP_SUMMARY" < "$report"
+          exit "$status"
       - uses: actions/upload-artifact@v4
-        if: github.event_name == 'pull_request'
+        if: ${{ !cancelled() && github.event_name == 'pull_request' }}
         with:
           name: report
           path: ${{ runner.temp }}/report.md
@@ -69,7 +84,7 @@ jobs:
   # A fork's token cannot comment; its report is in the run's summary.
   comment:
     needs: retrain
-    if: github.event.pull_request.head.repo.full_name == github.repository
+    if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
     runs-on: ubuntu-latest
     timeout-minutes: 5
     permissions:
@@ -82,6 +97,15 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
-        run: >-
-          gh pr comment "$NUMBER" --repo "$GITHUB_REPOSITORY"
-          --body-file report.md --edit-last --create-if-none
+        run: |
+          # Every workflow comments as the same bot, so a mark tells this project's comment apart.
+          export MARK="<!-- bakeoff: $PROJECT -->"
+          { echo "$MARK"; cat report.md; } > comment.md
+          api="$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/issues"
+          ours='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARK))) | .id'
+          id=$(gh api --paginate "$api/$NUMBER/comments" --jq "$ours" | tail -n 1)
+          if [ -n "$id" ]; then
+            gh api --silent --method PATCH "$api/comments/$id" --field body=@comment.md
+          else
+            gh api --silent --method POST "$api/$NUMBER/comments" --field body=@comment.md
+          fi

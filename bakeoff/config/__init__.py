@@ -1,1 +1,1 @@
-"""Parameters, paths, errors and process set-up: what every other layer stands on."""
+"""Paths, errors, files and process set-up: what every other layer stands on."""

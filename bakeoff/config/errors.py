@@ -1,14 +1,16 @@
 """The one kind of error that reaches users without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 
 class UserError(ValueError):
     """A mistake that the user can mend. The message names the place and the way out."""
 
-    # An attribute rather than a type, since each stored runtime has an error class of its own.
+    # An attribute rather than a type, since each stored model has an error class of its own.
     is_user_mistake = True
+    exit_status = 1
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
@@ -24,8 +26,8 @@ def place(file: object, row: int) -> str:
     return f"{file}, row {row}" if row else str(file)
 
 
-def listed(items: Iterable[object], most: int = 8) -> str:
+def listed(items: Iterable[Any], most: int = 8, quote: Callable[[Any], str] = repr) -> str:
     """The first few items, quoted, and a count of the rest."""
-    quoted = [repr(item) for item in items]
+    quoted = [quote(item) for item in items]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest

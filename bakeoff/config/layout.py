@@ -6,13 +6,20 @@ PARAMS = Path("params.yaml")
 CONTRACT = Path("contract.yaml")
 LOCK = Path("dvc.lock")
 CUSTOM = Path("custom")
+STAGES = Path("stages")
+PIPELINE = Path("dvc.yaml")
+REQUIREMENTS = Path("requirements.txt")
+CONSTRAINTS = Path("constraints.txt")
+MANIFEST = Path(".bakeoff.json")
 
 VALIDATED = Path("data/validated")
 SPLIT = Path("data/split")
+SPLIT_SUMMARY = SPLIT / "summary.json"
 NORMALIZED = Path("data/normalized")
 MODELS = Path("models")
 
 DATA_REPORTS = Path("reports/data")
+VALIDATION_SUMMARY = DATA_REPORTS / "validation.json"
 VARIANT_REPORTS = Path("reports/variants")
 LEADERBOARD = Path("reports/leaderboard.json")
 REPORT = Path("reports/index.html")
@@ -21,6 +28,9 @@ SUSPECT_LABELS = Path("reports/suspect-labels.csv")
 SCORES = Path("reports/scores")
 PLOTS = Path("reports/plots")
 
-DIGESTS = Path(".bakeoff/digests")
+CACHE_KEYS = Path(".bakeoff/cache-keys")
 TIMINGS = Path(".bakeoff/timings")
 SEARCHES = Path(".bakeoff/searches")
+SEEN_DATA = Path(".bakeoff/seen-data.json")
+
+EXAMPLES = ("mnist-csv", "optdigits", "mnist-png", "iris", "penguins")  # In bakeoff's examples/.

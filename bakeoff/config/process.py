@@ -1,12 +1,16 @@
-"""How every stage and command runs: offline, quiet, quick to start and to end."""
+"""How every stage and command runs: offline, quiet, and quick to end."""
 
 import gc
 import os
+import signal
+import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pkgutil import iter_modules
+from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
+
+from bakeoff.config.errors import UserError
+from bakeoff.config.interpreter import require_supported_python
 
 QUIET_AND_OFFLINE = {
     "DO_NOT_TRACK": "true",
@@ -26,33 +30,44 @@ def go_offline() -> None:
         os.environ.setdefault(name, value)
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def note(message: str) -> None:
     """Tell the user something. Standard output is kept for results."""
     print(message, file=sys.stderr)
 
 
-@contextmanager
-def without_modules(*names: str) -> Iterator[None]:
-    """Make modules look uninstalled, so that a library skips optional imports of them."""
-    # Of a package that is loaded in part, such as SciPy after `scipy.special`, hide the rest.
-    folders = {name: getattr(sys.modules.get(name), "__path__", []) for name in names}
-    parts = [
-        its.name for name in names for its in iter_modules(folders[name], f"{name}.") if its.ispkg
-    ]
-    hidden = [name for name in (*names, *parts) if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        for name in hidden:
-            del sys.modules[name]
+def run_program(folder: Path, *command: str) -> None:
+    """Quietly, unless it fails."""
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise UserError(f"`{' '.join(command)}` failed:\n{done.stderr.strip()}")
+
+
+def treat_signals_as_ctrl_c() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # Respects `nohup`.
+            signal.signal(number, signal.default_int_handler)
 
 
 def run(job: Callable[[], object]) -> NoReturn:
-    """Run a job as the whole of this process. A user's mistake ends it without a traceback."""
+    """Run a job as the whole of this process."""
+    set_up()
+    # Tearing down TensorFlow or MLflow costs a second, and jobs close their own files.
+    os._exit(exit_status_of(job))
+
+
+def set_up() -> None:
+    require_supported_python()
     go_offline()
     # Imports create millions of objects that never die; collecting among them costs a second.
     gc.set_threshold(1_000_000, 50, 100)
+
+
+def exit_status_of(job: Callable[[], object]) -> int:
+    """A user's mistake is reported without a traceback."""
     status = 0
     try:
         job()
@@ -65,7 +80,6 @@ def run(job: Callable[[], object]) -> NoReturn:
         if not (getattr(error, "is_user_mistake", False) or isinstance(error, OSError)):
             raise
         note(f"error: {error}")
-        status = 1
+        status = getattr(error, "exit_status", 1)
     sys.stderr.flush()
-    # Tearing down TensorFlow or MLflow costs another second, and jobs close their own files.
-    os._exit(status)
+    return status

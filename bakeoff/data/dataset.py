@@ -1,15 +1,15 @@
 """The validated data set: typed arrays on disk, memory-mapped by every later stage."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from bakeoff.config import layout
-from bakeoff.config.files import read_json, write_json
-from bakeoff.inference.runtime import Array, Rows, Schema
-
-ROW_ARRAYS = ("labels", "identities", "supplied_test", "file_index", "file_row", "groups", "times")
+from bakeoff.config.files import read_typed, write_typed
+from bakeoff.serving.cells import Array
+from bakeoff.serving.schema import Rows, Schema
 
 
 @dataclass(frozen=True)
@@ -21,35 +21,58 @@ class Dataset:
     files: list[str]  # Relative to `data.folder`.
     digest: str  # Of the rows' contents and labels, whatever their order and file format.
     labels: Array  # Positions in `schema.classes`.
-    identities: Array  # uint64; see `runtime.identities`.
+    identities: Array  # uint64; see `serving.schema.identities`.
+    split_keys: Array  # Equal just where `identities` are; see `units.split_prints`.
     supplied_test: Array  # Whether the row came from `data.test`.
     file_index: Array
     file_row: Array  # The row's number in its file, as its user would count; 0 for an image file.
     groups: Array | None = None  # uint64 hashes of the `data.group` column.
     times: Array | None = None  # float64 values of the `data.time` column.
 
+    def take(self, rows: Array) -> "Dataset":
+        arrays: Any = {name: array[rows] for name, array in self.arrays().items()}
+        return replace(self, rows=self.rows.take(rows), **arrays)
+
+    def arrays(self) -> dict[str, Array]:
+        """Those with a value for each row, besides `rows`."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
     def groups_of(self, rows: Array) -> Array | None:
         return None if self.groups is None else self.groups[rows]
 
+    def class_counts(self, rows: Array) -> Array:
+        return np.bincount(self.labels[rows], minlength=len(self.schema.classes))
+
+
+@dataclass(frozen=True)
+class Description:
+    schema: Schema
+    levels: list[list[str]]
+    files: list[str]
+    digest: str
+
+
+@dataclass(frozen=True)
+class ValidationSummary:
+    rows: int
+    columns: int
+    files: int
+    expectations: int
+    success: bool
+    left_out: dict[str, str]  # Columns, and why.
+    notes: list[str]  # They may quote cells and name files.
+
 
 def save_dataset(dataset: Dataset, folder: Path = layout.VALIDATED) -> None:
-    description = {
-        "schema": asdict(dataset.schema),
-        "levels": dataset.rows.levels,
-        "files": dataset.files,
-        "digest": dataset.digest,
-    }
-    write_json(folder / "dataset.json", description, compact=True)
-    arrays = {name: getattr(dataset, name) for name in ROW_ARRAYS}
-    arrays |= {"numbers": dataset.rows.numbers, "codes": dataset.rows.codes}
+    description = Description(dataset.schema, dataset.rows.levels, dataset.files, dataset.digest)
+    write_typed(folder / "dataset.json", description, compact=True)
+    arrays = dataset.arrays() | {"numbers": dataset.rows.numbers, "codes": dataset.rows.codes}
     for name, array in arrays.items():
-        if array is not None:
-            np.save(folder / f"{name}.npy", np.ascontiguousarray(array))
+        np.save(folder / f"{name}.npy", np.ascontiguousarray(array))
 
 
 def load_dataset(folder: Path = layout.VALIDATED) -> Dataset:
-    description = read_json(folder / "dataset.json")
+    description = read_typed(folder / "dataset.json", Description)
     arrays = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
-    rows = Rows(arrays.pop("numbers"), arrays.pop("codes"), description["levels"])
-    schema = Schema(**description["schema"])
-    return Dataset(schema, rows, description["files"], description["digest"], **arrays)
+    rows = Rows(arrays.pop("numbers"), arrays.pop("codes"), description.levels)
+    return Dataset(description.schema, rows, description.files, description.digest, **arrays)

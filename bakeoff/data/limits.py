@@ -8,6 +8,9 @@ LIMITS = {
     "cells": (10_000_000_000, "Train on a sample, on fewer columns or on smaller images."),
     "classes": (2_000, "Check `data.target`: bakeoff predicts classes, not quantities or ids."),
     "categories": (1_000_000, "List the column in `data.ignore`, or merge its rare values."),
+    "characters in a cell": (1_000_000, "Shorten it, or look for a quote that is not closed."),
+    "characters in a row": (16_000_000, "Is it a table, and is every quote closed?"),
+    "blank rows": (2_000_000, "Remove them."),
     "pixels in an image file": (120_000_000, "Shrink the image."),
     "pixels in a model's input": (1024 * 1024, "Set a smaller `data.image`."),
 }

@@ -3,50 +3,54 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 
 from bakeoff.config.errors import UserError, listed
-from bakeoff.config.params import Params
+from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading.batch import Batch, Options, options_for
-from bakeoff.data.reading.cells import joined, needed_groups, typed_rows
 from bakeoff.data.reading.read import read_batches
+from bakeoff.data.reading.rows import joined, needed_groups, typed_rows
 from bakeoff.data.reading.source import Form, Source
-from bakeoff.inference import runtime as installed
-from bakeoff.inference.runtime import Array, Rows, Schema
+from bakeoff.serving.cells import Array
+from bakeoff.serving.columns.image import parse_picture
+from bakeoff.serving.model import Model
+from bakeoff.serving.schema import Rows, Schema
 
 
 def reread(
-    params: Params, dataset: Dataset, schema: Schema, rows: Array, runtime: ModuleType = installed
+    data: DataParams,
+    dataset: Dataset,
+    schema: Schema,
+    rows: Array,
+    parser: Model | None = None,
 ) -> tuple[Rows, Array]:
     """These positions of `dataset` as `schema` types them, and hashes of their `schema.group`.
 
-    `runtime` is the model's own, from `stored.load_runtime`. Groups are zero if it has none.
+    `parser` is the stored model. Groups are zero if it has none.
     """
     today = dataset.schema
     form: Form = "table" if today.columns else "pictures" if today.image_files else "idx"
     schema = _in_terms_of(today, schema)
     options = replace(
-        options_for(schema, params.data.decimal),
+        options_for(schema, data),
         headerless=today.headerless,
         unnamed=(),
-        parse_picture=runtime.parse_picture,
+        parse_picture=parser.parse_picture if parser else partial(parse_picture, bits=schema.bits),
     )
     wanted, order = np.unique(rows, return_inverse=True)
     if not len(wanted):
-        numbers = np.empty((0, math.prod(schema.image or [len(schema.named("number", "date"))])))
-        levels = [[""] for _ in schema.named("category")]
-        return Rows(numbers, np.empty((0, len(levels)), np.int32), levels), np.empty(0, np.uint64)
+        return schema.no_rows(), np.empty(0, np.uint64)
     parts, groups = [], []
-    for batch in _batches_of(Path(params.data.folder), form, dataset, wanted, options):
-        parts.append(typed_rows(batch, schema, runtime.parse_table))
+    for batch in _batches_of(Path(data.folder), form, dataset, wanted, options):
+        parts.append(typed_rows(batch, schema, (parser or Model).parse_table))
         no_group = np.zeros(len(batch), np.uint64)
         groups.append(needed_groups(batch, schema.group) if schema.group else no_group)
     if sum(map(len, parts)) != len(wanted):
-        raise UserError(f"The files in {params.data.folder} have changed. Run `dvc repro` first.")
+        raise UserError(f"The files in {data.folder} have changed. Run `dvc repro` first.")
     return joined(parts).take(order), np.concatenate(groups)[order]
 
 

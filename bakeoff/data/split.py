@@ -1,4 +1,4 @@
-"""A split: which rows train, which rank, and which are kept for the report and the gate."""
+"""The split stage: no unit is on two sides. See docs/splits.md."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from bakeoff.config import layout
-from bakeoff.inference.runtime import Array
-
-
-@dataclass(frozen=True)
-class Fold:
-    train: Array
-    validation: Array
+from bakeoff.config.errors import UserError, listed, place
+from bakeoff.config.files import mark_generated, write_typed
+from bakeoff.config.process import note
+from bakeoff.config.sections import SplitParams
+from bakeoff.data.dataset import Dataset, load_dataset
+from bakeoff.data.holdout import Fold, divide, make_folds
+from bakeoff.data.units import seeded_order, unit_keys
+from bakeoff.serving.cells import Array
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Split:
         return np.repeat(np.arange(len(self.folds)), [len(f.validation) for f in self.folds])
 
 
+@dataclass(frozen=True)
+class SplitSummary:
+    counts: dict[str, list[int]]  # For train, validation and test: by class.
+    notes: list[str]
+
+
 def save_split(split: Split, folder: Path = layout.SPLIT) -> None:
     arrays = {"train": split.train, "test": split.test}
     for index, fold in enumerate(split.folds):
@@ -47,3 +54,149 @@ def load_split(folder: Path = layout.SPLIT) -> Split:
         count = sum(name.startswith("validation_") for name in arrays)
         folds = [Fold(arrays[f"train_{i}"], arrays[f"validation_{i}"]) for i in range(count)]
         return Split(folds, arrays["train"], arrays["test"])
+
+
+def split_data(wanted: SplitParams) -> None:
+    dataset = load_dataset()
+    split, notes = make_split(dataset, wanted)
+    mark_generated(layout.SPLIT)
+    save_split(split)
+    parts = {"train": split.train, "validation": split.held_out, "test": split.test}
+    counts = {name: dataset.class_counts(rows).tolist() for name, rows in parts.items()}
+    write_typed(layout.SPLIT_SUMMARY, SplitSummary(counts, notes))
+    ranking = f"{len(split.folds)} folds" if len(split.folds) > 1 else f"{len(split.held_out):,}"
+    note(f"Rows: {len(split.train):,} train, {ranking} validation, {len(split.test):,} test.")
+    for sentence in notes:
+        note(sentence)
+
+
+def make_split(dataset: Dataset, wanted: SplitParams) -> tuple[Split, list[str]]:
+    """The split, and what its user should know about it."""
+    _refuse_missing_times(dataset)
+    rows = seeded_order(dataset, wanted.seed)
+    notes = _duplicate_notes(dataset)
+    share = wanted.validation
+    if (supplied := dataset.supplied_test[rows]).any():
+        test = rows[supplied]
+        rows, overlap = _without_test_overlap(dataset, rows[~supplied], test)
+        _refuse_rare_classes(dataset, rows, fewest=2)
+        notes += overlap
+        available = len(rows) + len(test)
+    else:
+        _refuse_rare_classes(dataset, rows, fewest=3)
+        available = len(rows)
+        rows, test = divide(dataset, rows, wanted.test, f"test {wanted.seed}", spare=2)
+        share /= 1 - wanted.test
+    if wanted.folds > 1:
+        split = Split(make_folds(dataset, rows, wanted.folds, f"folds {wanted.seed}"), rows, test)
+    else:
+        train, validation = divide(dataset, rows, share, f"validation {wanted.seed}")
+        split = Split([Fold(train, validation)], train, test)
+    _refuse_unusable(dataset, split)
+    return split, notes + _coverage_notes(dataset, split, available)
+
+
+def _classes_missing_from(dataset: Dataset, rows: Array) -> list[str]:
+    return [dataset.schema.classes[i] for i in np.flatnonzero(dataset.class_counts(rows) == 0)]
+
+
+def _place_of(dataset: Dataset, row: int) -> str:
+    return place(dataset.files[dataset.file_index[row]], dataset.file_row[row])
+
+
+def _without_test_overlap(dataset: Dataset, rows: Array, test: Array) -> tuple[Array, list[str]]:
+    """The training rows that share neither content nor group with a supplied test set."""
+    copies = int(np.isin(dataset.identities[test], dataset.identities[rows]).sum())
+    if copies > len(test) / 2:
+        raise UserError(
+            f"{copies:,} of the {len(test):,} rows of data.test are copies of training rows, so "
+            "it cannot tell how a model does on new ones.\nSupply other test rows, or remove "
+            "data.test from params.yaml to have some held out."
+        )
+    notes = []
+    for relation, keys in unit_keys(dataset).items():
+        if (shared := np.isin(keys[rows], keys[test])).any():
+            if shared.all():
+                raise UserError(
+                    f"All training rows {relation} rows of data.test.\nRemove data.test from "
+                    "params.yaml to have whole groups held out, or remove data.group."
+                )
+            rows = rows[~shared]
+            notes.append(
+                f"{shared.sum():,} training rows {relation} a test row, and were left out of "
+                "training. The test set is whole."
+            )
+    if dataset.times is not None and (
+        later := (dataset.times[rows] > dataset.times[test].min()).sum()
+    ):
+        notes.append(f"data.test is not the latest: {later:,} training rows follow its first row.")
+    return rows, notes
+
+
+def _refuse_rare_classes(dataset: Dataset, rows: Array, fewest: int) -> None:
+    counts = dataset.class_counts(rows)
+    if rare := [dataset.schema.classes[index] for index in np.flatnonzero(counts < fewest)]:
+        raise UserError(
+            f"Too few rows to split for class {listed(rare)}: found "
+            f"{listed(counts[counts < fewest].tolist())}, expected at least {fewest} each.\n"
+            "Add rows of these classes, merge them into another class, or remove their rows."
+        )
+
+
+def _refuse_missing_times(dataset: Dataset) -> None:
+    if dataset.times is not None and len(missing := np.flatnonzero(np.isnan(dataset.times))):
+        raise UserError(
+            f"{_place_of(dataset, missing[0])}: the data.time column is empty "
+            f"({len(missing):,} rows in all), so the row cannot be put in order. "
+            "Fill it in, or remove the row."
+        )
+
+
+def _refuse_unusable(dataset: Dataset, split: Split) -> None:
+    together = ["Equal rows"]
+    together += ["rows of one data.group"] * (dataset.groups is not None)
+    together += ["rows of one data.time"] * (dataset.times is not None)
+    why = f"{' and '.join(together)} stay in one split"
+    why += ", and the latest are held out." if dataset.times is not None else "."
+    fewer = "split.folds" if len(split.folds) > 1 else "split.validation and split.test"
+    way_out = f"{why}\nAdd more varied rows, lower {fewer}, or choose another column."
+    if not (len(split.test) and all(len(f.train) and len(f.validation) for f in split.folds)):
+        raise UserError(f"The rows cannot fill training, validation and test. {way_out}")
+    for fold in split.folds:
+        if missing := _classes_missing_from(dataset, fold.train):
+            raise UserError(f"No row of class {listed(missing)} is left to train on. {way_out}")
+
+
+def _duplicate_notes(dataset: Dataset) -> list[str]:
+    order = np.argsort(dataset.identities)
+    identities, labels = dataset.identities[order], dataset.labels[order]
+    repeated = identities[1:] == identities[:-1]
+    if not repeated.any():
+        return []
+    notes = [f"{repeated.sum():,} rows repeat another row. Equal rows stay in one split."]
+    if len(conflicts := np.flatnonzero(repeated & (labels[1:] != labels[:-1]))):
+        equal = np.flatnonzero(dataset.identities == identities[conflicts[0]])
+        other = equal[dataset.labels[equal] != dataset.labels[equal[0]]][0]
+        example = " and ".join(
+            f"{_place_of(dataset, row)} ({dataset.schema.classes[dataset.labels[row]]!r})"
+            for row in (equal[0], other)
+        )
+        count = len(np.unique(identities[conflicts]))
+        notes.append(f"Labels conflict in {count:,} of the sets of equal rows, such as {example}.")
+    return notes
+
+
+def _coverage_notes(dataset: Dataset, split: Split, available: int) -> list[str]:
+    """`available` counts the rows that could have been used."""
+    notes = [
+        f"No {name} row has class {listed(missing)}, so {name} scores say nothing about it."
+        for name, rows in (("validation", split.held_out), ("test", split.test))
+        if (missing := _classes_missing_from(dataset, rows))
+    ]
+    used = len(split.train) + len(split.test) + len(split.held_out) * (len(split.folds) == 1)
+    if used < available:
+        notes.append(
+            f"{available - used:,} rows were left out, since their group or an equal row lies "
+            "on the other side of a cut in time."
+        )
+    return notes

@@ -1,11 +1,13 @@
-"""Units: sets of rows that must stay in one split, because they are equal or share a group."""
+"""Units: the rows that belong together, and so stay on one side of every split."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.inference.runtime import Array, hash_texts
+from bakeoff.serving.cells import Array, as_text, hash_each, hash_texts, loose, mix
+from bakeoff.serving.schema import Rows, Schema, fingerprints
 
 
 @dataclass(frozen=True)
@@ -15,41 +17,75 @@ class Units:
     draws: Array  # A seeded uint64 that follows from the unit's content alone.
 
 
-def mix(values: Array, salt: str) -> Array:
-    """Scramble uint64 values one to one (SplitMix64's finaliser), differently for each salt."""
-    mixed = values ^ hash_texts([salt])[0]
-    mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9
-    mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB
-    return np.asarray(mixed ^ (mixed >> 31))
+def split_prints(schema: Schema, rows: Rows, exact: Array) -> Array:
+    """Like the `exact` fingerprints, but of rounded values wherever those tell the rows apart.
+
+    They choose the split. So rows keep their side when a file is saved again with fewer digits, and
+    across releases: a champion of any age can be tested on rows that it has not seen.
+    """
+    if schema.image:
+        return exact
+    numeric, coded = (
+        np.argsort(list(map(loose, names))) for names in (schema.numeric, schema.coded)
+    )
+    texts = [
+        [loose(as_text(level)) if level != "NA" else "" for level in own] for own in rows.levels
+    ]
+    levels, hashes = list(map(hash_texts, texts)), []
+    for batch in map(rows.take, rows.batches()):
+        with np.errstate(over="ignore"):
+            numbers = batch.numbers.astype(np.float32)[:, numeric] + np.float32(0)
+        parts = [np.where(np.isnan(numbers), np.float32("nan"), numbers)]
+        parts += [levels[at][batch.codes[:, [at]]] for at in coded]
+        hashes.append(hash_each(np.hstack([np.ascontiguousarray(p).view(np.uint8) for p in parts])))
+    rounded = np.concatenate(hashes)
+    if np.diff(np.sort(rounded)).all():
+        return rounded
+    order = np.argsort(rounded)
+    merged = (np.diff(rounded[order]) == 0) & (np.diff(exact[order]) != 0)
+    return np.where(np.isin(rounded, rounded[order[1:][merged]]), exact, rounded)
+
+
+def digest_of_format_1(dataset: Dataset) -> str:
+    """What runs of release 0.1.0 hold as `Dataset.digest`."""
+    schema, rows = dataset.schema, dataset.rows
+    prints = split_prints(schema, rows, fingerprints(schema, rows))
+    labels = hash_texts(schema.classes)[dataset.labels]
+    content = np.stack([dataset.supplied_test.astype(np.uint64), labels, prints])
+    return hashlib.sha256(content[:, np.lexsort(content)].tobytes()).hexdigest()[:32]
 
 
 def seeded_order(dataset: Dataset, seed: int) -> Array:
     """All positions, shuffled by content: only rows that are alike in every way can tie."""
-    draws = dataset.identities
+    draws = dataset.split_keys
     for part in (dataset.labels.astype(np.uint64), dataset.groups, dataset.times):
         if part is not None:
             draws = mix(draws, f"order {seed}") ^ part.view(np.uint64)
     return np.argsort(mix(draws, f"order {seed}"))
 
 
+def unit_keys(dataset: Dataset) -> dict[str, Array]:
+    """The rules. Rows with equal keys are one unit; each rule's name says how they are related."""
+    rules = {"equal": dataset.split_keys, "share a group with": dataset.groups}
+    return {relation: keys for relation, keys in rules.items() if keys is not None}
+
+
 def find_units(dataset: Dataset, rows: Array, salt: str) -> Units:
-    names, of_row = np.unique(dataset.identities[rows], return_inverse=True)
-    if dataset.groups is not None:
-        names, group = np.unique(dataset.groups[rows], return_inverse=True)
-        a_group_of = np.empty(len(rows), np.intp)
-        a_group_of[of_row] = group
-        roots, unit = np.unique(_roots(len(names), group, a_group_of[of_row]), return_inverse=True)
-        names, of_row = names[roots], unit[group]
+    """Rules chain: two groups that share a row's copies are one unit."""
+    first, *others = unit_keys(dataset).values()
+    names, of_row = np.unique(first[rows], return_inverse=True)
+    for keys in others:
+        from scipy.sparse import coo_array, csgraph
+
+        names, key = np.unique(keys[rows], return_inverse=True)
+        a_key_of = np.empty(len(rows), np.intp)
+        a_key_of[of_row] = key
+        links = coo_array((np.ones(len(rows), bool), (key, a_key_of[of_row])), (len(names),) * 2)
+        unit = csgraph.connected_components(links, directed=False)[1].astype(np.intp)
+        names, of_row = names[np.unique(unit, return_index=True)[1]], unit[key]
     return Units(of_row, np.bincount(of_row), mix(names, salt))
 
 
-def _roots(count: int, left: Array, right: Array) -> Array:
-    """For each of `count` nodes, the least node that the links from `left` to `right` reach."""
-    roots = np.arange(count)
-    while (apart := roots[left] != roots[right]).any():
-        left, right = left[apart], right[apart]
-        ends = roots[left], roots[right]
-        np.minimum.at(roots, np.maximum(*ends), np.minimum(*ends))
-        while (roots[roots] != roots).any():
-            roots = roots[roots]
-    return roots
+def independent_units(dataset: Dataset, rows: Array) -> Array | None:
+    """What intervals, the ranking and the gate count. None: each row."""
+    return dataset.groups_of(rows)

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bakeoff.config import layout
-from bakeoff.config.params import Params
-from bakeoff.config.variants import Boosted, Ensemble, Neural, Variant
+from bakeoff.estimators.boosted import Boosted
+from bakeoff.estimators.keras.settings import Neural
+from bakeoff.estimators.variants import Ensemble, Variant
+from bakeoff.params import Params
 from bakeoff.report.escaping import one_line
-from bakeoff.report.variant_view import VariantView
-from bakeoff.report.verdict import Leaderboard, failed, ranked, ties
+from bakeoff.report.views import VariantView
 from bakeoff.report.wording import counted, joined, percent, size_text
+from bakeoff.training.results import Leaderboard
 
 MOST_STEPS = 6
 
@@ -26,30 +28,30 @@ def next_steps(
     params: Params, leaderboard: Leaderboard, leader: VariantView, suspects: int
 ) -> list[Step]:
     """The most pressing first: what could make the ranking wrong comes before acting on it."""
-    variant = params.variants[leaderboard["best"]]
+    variant = params.variants[leaderboard.best]
     steps = [*_doubts(leaderboard, leader), *_decision(leaderboard)]
     if suspects:
         why = "The leader is sure of another class for these rows."
         steps.append(
             Step(f"Check {counted(suspects, 'label')}", why, layout.SUSPECT_LABELS.as_posix())
         )
-    if names := [entry["name"] for entry in failed(leaderboard)]:
+    if names := [entry.name for entry in leaderboard.failed]:
         steps.append(Step(f"Mend or remove {joined(names)}", "The leaderboard gives the cause."))
-    if leaderboard["beats_guessing"]:
-        steps += _weak_spots(variant, leader, leaderboard["rows"])
+    if leaderboard.beats_guessing:
+        steps += _weak_spots(variant, leader, leaderboard.rows)
         if leader.mistakes and not (variant.tuned_trials or isinstance(variant, Ensemble)):
             why = "A search never reads test rows, and adds its winner as a new variant."
             steps.append(
-                Step("Tune the leader", why, f"bakeoff tune {leaderboard['best']} --trials 30")
+                Step("Tune the leader", why, f"bakeoff tune {leaderboard.best} --trials 30")
             )
     return steps[:MOST_STEPS]
 
 
 def _doubts(leaderboard: Leaderboard, leader: VariantView) -> Iterator[Step]:
     commonest = max(leader.classes, key=lambda scores: scores.rows)
-    share = commonest.rows / leaderboard["rows"]
-    if leaderboard["metric"] == "accuracy" and share >= 0.8:
-        why = f"Always answering {_quoted(commonest.name)} scores {percent(share)}."
+    share = commonest.rows / leaderboard.rows
+    if leaderboard.metric == "accuracy" and share >= 0.8:
+        why = f"Always predicting {_quoted(commonest.name)} scores {percent(share)}."
         yield Step("Rank by a metric that counts rare classes", why, "metric: balanced_accuracy")
     losses = list(leader.training.importance.items())
     if len(losses) > 1 and leader.accuracy > 0.95 and losses[0][1] > max(0.2, 10 * losses[1][1]):
@@ -61,30 +63,32 @@ def _doubts(leaderboard: Leaderboard, leader: VariantView) -> Iterator[Step]:
 
 
 def _decision(leaderboard: Leaderboard) -> Iterator[Step]:
-    leader = ranked(leaderboard)[0]
-    if not leaderboard["beats_guessing"]:
+    leader = leaderboard.ranked[0]
+    if not leaderboard.beats_guessing:
         yield Step(
             "Look at the data before the models",
             "Check that the labels belong to their rows and that the features can tell the classes "
             "apart. With few rows, cross-validation may show what one split cannot.",
         )
         return
-    if tied := ties(leaderboard):
+    if tied := leaderboard.ties:
         yield _tie_breaker(leaderboard)
-        smallest = min(tied, key=lambda entry: entry["bytes"])
-        if 2 * smallest["bytes"] <= leader["bytes"]:
-            sizes = f"{size_text(smallest['bytes'])}, against {size_text(leader['bytes'])}"
-            yield Step(f"Consider {smallest['name']}", f"It ties with the leader at {sizes}.")
+        smallest = min(tied, key=lambda entry: entry.bytes)
+        if 2 * smallest.bytes <= leader.bytes:
+            sizes = f"{size_text(smallest.bytes)}, against {size_text(leader.bytes)}"
+            why = f"It ties with the leader at {sizes}."
+            command = f"bakeoff promote --variant {smallest.name} --dry-run"
+            yield Step(f"Consider {smallest.name}", why, command)
     why = "The gate compares it with the live model on test rows; a dry run changes nothing."
-    yield Step(f"Put {leader['name']} to the gate", why, "bakeoff promote --dry-run")
+    yield Step(f"Put {leader.name} to the gate", why, "bakeoff promote --dry-run")
 
 
 def _tie_breaker(leaderboard: Leaderboard) -> Step:
     title = "Settle the tie"
-    if leaderboard["folds"] == 1:
+    if leaderboard.folds == 1:
         why = "Cross-validation ranks on the training rows too, which narrows the intervals."
         return Step(title, why, "split: {folds: 5}")
-    if leaderboard["repeats"] < 5:
+    if leaderboard.repeats < 5:
         return Step(title, "More seeds average out the luck of one fit.", "repeats: 5")
     return Step("Choose by size or simplicity", "Only more data could settle this tie.")
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bakeoff.statistics.calibration import Bin
+from bakeoff.tasks.classification.calibration import Bin
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 308, 10, 180  # The plotting area, in a 320 by 220 picture.
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from bakeoff.config import layout
 from bakeoff.config.files import write_json
+from bakeoff.report.comparison import Comparison
 from bakeoff.report.escaping import plot_text
-from bakeoff.report.outcomes import Outcomes
-from bakeoff.report.verdict import Leaderboard, ranked
-from bakeoff.statistics.answers import Answers
-from bakeoff.statistics.confusion import confusion_counts
+from bakeoff.statistics.metric import Predictions
+from bakeoff.tasks.classification.scores import confusion_counts
+from bakeoff.training.results import Leaderboard
 
 MOST_POINTS = 100
 
@@ -48,27 +48,30 @@ COUNTS = {"mark": "text", "encoding": {"text": {"field": "rows"}}}
 def write_scores(leaderboard: Leaderboard) -> None:
     """A file a variant, which DVC shows as one short row."""
     shutil.rmtree(layout.SCORES, ignore_errors=True)
-    metric = leaderboard["metric"]
-    keys = {metric: "score", "low": "low", "high": "high", "test": "test_score"}
-    for entry in ranked(leaderboard):
-        scores = {
-            name: round(entry[key], 4) for name, key in keys.items() if entry[key] is not None
+    metric = leaderboard.metric
+    for entry in leaderboard.ranked:
+        exact = {
+            metric: entry.score,
+            "low": entry.low,
+            "high": entry.high,
+            "test": entry.test_score,
         }
-        write_json(layout.SCORES / f"{entry['name']}.json", scores)
+        scores = {name: round(value, 4) for name, value in exact.items() if value is not None}
+        write_json(layout.SCORES / f"{entry.name}.json", scores)
 
 
-def write_plots(outcomes: Outcomes, leaderboard: Leaderboard) -> None:
+def write_plots(comparison: Comparison, leaderboard: Leaderboard) -> None:
     curves = [
         {
-            "variant": entry["name"],
+            "variant": entry.name,
             "epoch": point["epoch"],
             "validation_accuracy": round(point["validation_accuracy"], 4),
         }
-        for entry in ranked(leaderboard)
-        for point in thinned(outcomes.finished[entry["name"]].training.curves)
+        for entry in leaderboard.ranked
+        for point in thinned(comparison.finished[entry.name].training.curves)
     ]
-    classes = [plot_text(name) for name in outcomes.dataset.schema.classes]
-    cells = _cells(outcomes.finished[leaderboard["best"]].held_out[0], classes)
+    classes = [plot_text(name) for name in comparison.dataset.schema.classes]
+    cells = _cells(comparison.finished[leaderboard.best].held_out[0], classes)
     write_json(layout.PLOTS / "curves.json", curves, compact=True)
     write_json(layout.PLOTS / "confusion.json", cells, compact=True)
     write_json(layout.PLOTS / "curves.vega.json", CURVES_TEMPLATE)
@@ -94,9 +97,9 @@ def _confusion_template(classes: int) -> dict[str, Any]:
     }
 
 
-def _cells(answers: Answers, classes: list[str]) -> list[dict[str, Any]]:
+def _cells(predictions: Predictions, classes: list[str]) -> list[dict[str, Any]]:
     """The diagonal comes first, which gives both axes the order of the classes."""
-    counts = confusion_counts(answers)
+    counts = confusion_counts(predictions)
     diagonal = [(position, position) for position in range(len(classes))]
     mistakes = np.argwhere(counts - np.diag(counts.diagonal())).tolist()
     return [

@@ -2,6 +2,8 @@
 
 import re
 
+PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
 
 def one_line(text: str, most: int | None = None) -> str:
     """Without line breaks or terminal controls, and cut to `most` characters."""
@@ -21,3 +23,9 @@ def markdown_text(text: str) -> str:
 def plot_text(text: str) -> str:
     """Text for DVC's plots page, which pastes data into a script element without escaping it."""
     return re.sub(r"<(?=[A-Za-z/!])", "<\u2060", text)
+
+
+def as_text_cell(text: str) -> str:
+    """Put an apostrophe before a cell that would run as a formula. Numbers such as -1 stay."""
+    runs = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if runs and not PLAIN_NUMBER.fullmatch(text.strip()) else text

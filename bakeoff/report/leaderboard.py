@@ -1,52 +1,187 @@
-"""reports/leaderboard.json: the variants in order of their held-out scores."""
+"""The leaderboard: the ranking, its verdict in words, and its table for console and Markdown."""
 
-from dataclasses import asdict
-from typing import Any
+import textwrap
+from dataclasses import asdict, replace
 
-from bakeoff.report.outcomes import Outcomes
-from bakeoff.report.verdict import Leaderboard, caveats, summary
-from bakeoff.statistics.paired import gain_over_guessing
+from bakeoff.data.units import independent_units
+from bakeoff.report.comparison import Comparison
+from bakeoff.report.escaping import markdown_text, one_line
+from bakeoff.report.wording import counted, difference_text, joined, score_text, size_text
+from bakeoff.statistics.intervals import gain_over_baseline
 from bakeoff.statistics.ranking import Standing, rank_variants
+from bakeoff.tasks.table import METRICS
+from bakeoff.training.results import Failed, Leaderboard, Ranked
+
+WIDTH = 100
 
 
-def build_leaderboard(outcomes: Outcomes) -> Leaderboard:
-    params, split = outcomes.params, outcomes.split
-    metric, confidence = params.metric, params.gate.confidence
-    groups = outcomes.dataset.groups_of(split.held_out)
-    held_out = {name: outcome.held_out for name, outcome in outcomes.finished.items()}
-    standings = rank_variants(metric, held_out, split.held_out_folds, confidence, groups)
+def build_leaderboard(comparison: Comparison) -> Leaderboard:
+    params, split = comparison.params, comparison.split
+    metric, confidence = METRICS[params.metric], params.gate.confidence
+    units = independent_units(comparison.dataset, split.held_out)
+    held_out = {name: variant.held_out for name, variant in comparison.finished.items()}
+    standings = rank_variants(metric, held_out, split.held_out_folds, confidence, units)
     best = standings[0].name
     # The leader is the luckiest of several, so each of them shares the risk of a false claim.
     strict = 1 - (1 - confidence) / len(standings)
-    failures = [
-        {"name": name, "status": "failed", "tied_with_best": False, "cause": cause}
-        for name, cause in outcomes.failed.items()
-    ]
-    leaderboard = {
-        "metric": metric,
-        "best": best,
-        "confidence": confidence,
-        "rows": len(split.held_out),
-        "test_rows": len(split.test),
-        "folds": len(split.folds),
-        "repeats": len(held_out[best]),
-        "beats_guessing": bool(
-            gain_over_guessing(metric, held_out[best][0], strict, groups).low > 0
-        ),
-        "variants": [_entry(outcomes, standing) for standing in standings] + failures,
-    }
-    return {"summary": summary(leaderboard), "caveats": caveats(leaderboard), **leaderboard}
+    leaderboard = Leaderboard(
+        summary="",
+        caveats=[],
+        metric=metric.name,
+        best=best,
+        confidence=confidence,
+        rows=len(split.held_out),
+        test_rows=len(split.test),
+        folds=len(split.folds),
+        repeats=len(held_out[best]),
+        beats_guessing=bool(gain_over_baseline(metric, held_out[best][0], strict, units).low > 0),
+        variants=[
+            *(_entry(comparison, standing) for standing in standings),
+            *(Failed(name, cause) for name, cause in comparison.failed.items()),
+        ],
+    )
+    return replace(leaderboard, summary=_summary(leaderboard), caveats=_caveats(leaderboard))
 
 
-def _entry(outcomes: Outcomes, standing: Standing) -> dict[str, Any]:
-    outcome = outcomes.finished[standing.name]
-    return {
-        "name": standing.name,
-        "status": "ok",
+def _entry(comparison: Comparison, standing: Standing) -> Ranked:
+    variant = comparison.finished[standing.name]
+    return Ranked(
         **asdict(standing),
-        "tied_with_best": bool(standing.tied_with_best),
-        "test_score": outcome.test_scores[outcomes.params.metric],
-        "parameters": outcome.training.parameters,
-        "bytes": outcome.model_bytes,
-        "optimistic": outcomes.params.variants[standing.name].tuned_trials is not None,
+        test_score=variant.test_scores[comparison.params.metric],
+        parameters=variant.training.parameters,
+        bytes=variant.model_bytes,
+        optimistic=comparison.params.variants[standing.name].tuned_trials is not None,
+    )
+
+
+def _summary(leaderboard: Leaderboard) -> str:
+    """Which variant leads, by how much, and whether that is more than noise."""
+    metric, (leader, *others) = leaderboard.metric, leaderboard.ranked
+    name, result = leader.name, f"{score_text(metric, leader.score)} {METRICS[metric].title}"
+    if not leaderboard.beats_guessing:
+        return f"No variant is clearly better than a blind guess: the best, {name}, has {result}."
+    if not others:
+        return f"{name} has {result}, with no other variant to compare it with."
+    if tied := leaderboard.ties:
+        rivals = joined([entry.name for entry in tied])
+        verb = "is" if len(tied) == 1 else "are"
+        difference = difference_text(metric, tied[-1].behind, " points")
+        behind = (
+            f"{'at most ' * (len(tied) > 1)}{difference} behind" if tied[-1].behind else "level"
+        )
+        return (
+            f"Too close to call: {name} leads with {result}, "
+            f"but {rivals} {verb} {behind}, which is within noise."
+        )
+    difference = difference_text(metric, others[0].behind, " points")
+    noise = "sampling noise and seed luck" if leaderboard.repeats > 1 else "sampling noise"
+    return f"{name} leads with {result}, {difference} ahead of {others[0].name}: more than {noise}."
+
+
+def _caveats(leaderboard: Leaderboard) -> list[str]:
+    notes = []
+    if leaderboard.repeats == 1:
+        notes.append(
+            "With one seed a variant, seed luck is not measured; "
+            "`repeats: 5` in params.yaml measures it."
+        )
+    if tuned := [entry.name for entry in leaderboard.ranked if entry.optimistic]:
+        notes.append(
+            f"The score of {joined(tuned)} is optimistic, since it was tuned on these rows. "
+            "The test score has no such advantage."
+        )
+    return notes
+
+
+def console_leaderboard(leaderboard: Leaderboard) -> str:
+    header, *rows = table = _table(leaderboard)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    widths[0] = min(widths[0], WIDTH - sum(widths[1:]) - 2 * len(widths))
+
+    def line(cells: list[str]) -> str:
+        name, *scores, test = (
+            cell.rjust(width) if column else cell.ljust(width)
+            for column, (cell, width) in enumerate(zip(cells, widths, strict=True))
+        )
+        if len(name) > widths[0]:
+            name = f"{name}\n{' ' * widths[0]}"
+        return f"{'  '.join([name, *scores])} | {test}"
+
+    rule = line(["-" * width for width in widths]).replace(" | ", "-+-")
+    lines = [*_wrapped(basis(leaderboard)), "", line(header), rule, *map(line, rows)]
+    for entry in leaderboard.failed:
+        lines += _wrapped(f"{entry.name} failed: {one_line(entry.cause)}", "  ")
+    lines += ["", *_wrapped(_key(leaderboard)), "", *_wrapped(leaderboard.summary)]
+    for caveat in leaderboard.caveats:
+        lines += _wrapped(caveat)
+    return "\n".join(lines)
+
+
+def markdown_leaderboard(leaderboard: Leaderboard) -> str:
+    header, *rows = [[markdown_text(cell) for cell in cells] for cells in _table(leaderboard)]
+    alignment = [":--"] + ["--:"] * (len(header) - 1)
+    paragraphs = [
+        f"**{markdown_text(leaderboard.summary)}**",
+        "\n".join(f"| {' | '.join(cells)} |" for cells in (header, alignment, *rows)),
+        *(markdown_text(f"{e.name} failed: {e.cause}") for e in leaderboard.failed),
+        f"{basis(leaderboard)}. {_key(leaderboard)}",
+        # Caveats quote nothing of the user's but variant names, and their backticks are meant.
+        *(caveat.replace("_", "\\_") for caveat in leaderboard.caveats),
+    ]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _table(leaderboard: Leaderboard) -> list[list[str]]:
+    """A header, then a row for each variant that finished."""
+    rows = [_cells(leaderboard, entry) for entry in leaderboard.ranked]
+    return [list(rows[0]), *(list(row.values()) for row in rows)]
+
+
+def _cells(leaderboard: Leaderboard, entry: Ranked) -> dict[str, str]:
+    metric = leaderboard.metric
+    low, high = score_text(metric, entry.low), score_text(metric, entry.high)
+    behind = f"{'tied, ' * entry.tied_with_best}{difference_text(metric, entry.behind)}"
+    cells = {
+        "variant": entry.name + " (tuned)" * entry.optimistic,
+        METRICS[metric].title: score_text(metric, entry.score),
+        f"{100 * leaderboard.confidence:g}% interval": f"{low.rstrip('%')} to {high}",
     }
+    if entry.spread is not None:
+        cells["spread"] = difference_text(metric, entry.spread)
+    return cells | {
+        "behind": "best" if entry.name == leaderboard.best else behind,
+        "size": size_text(entry.bytes),
+        "test": score_text(metric, entry.test_score),
+    }
+
+
+def _key(leaderboard: Leaderboard) -> str:
+    parts = [f"Test: {counted(leaderboard.test_rows, 'row')} that never affect the order."]
+    if leaderboard.ties:
+        parts.append("Tied: a paired test cannot tell it from the leader.")
+    if over := runs(leaderboard):
+        parts.append(f"Spread: the standard deviation over {' and '.join(over)}.")
+    return " ".join(parts)
+
+
+def _wrapped(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(text, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def held_out_rows(leaderboard: Leaderboard) -> str:
+    kind = "out-of-fold" if leaderboard.folds > 1 else "validation"
+    return counted(leaderboard.rows, f"{kind} row")
+
+
+def basis(leaderboard: Leaderboard) -> str:
+    """What the ranking rests on."""
+    metric = leaderboard.metric
+    direction = "" if METRICS[metric].higher_is_better else " (lower is better)"
+    counts = "".join(f", {count} {noun}" for noun, count in runs(leaderboard).items())
+    return f"Ranked by {METRICS[metric].title}{direction} on {held_out_rows(leaderboard)}{counts}"
+
+
+def runs(leaderboard: Leaderboard) -> dict[str, int]:
+    """The numbers of folds and of seeds, where there are several."""
+    counts = {"folds": leaderboard.folds, "seeds": leaderboard.repeats}
+    return {noun: count for noun, count in counts.items() if count > 1}

@@ -1,4 +1,4 @@
-"""reports/index.html, and its edition without raw rows."""
+"""The compare stage: the leaderboard, reports/index.html, and its edition without raw rows."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,38 +6,43 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bakeoff.config import layout
-from bakeoff.report import charts, verdict, wording
+from bakeoff.config.files import mark_generated, write_typed
+from bakeoff.params import Params
+from bakeoff.report import charts, wording
 from bakeoff.report.advice import next_steps
-from bakeoff.report.data_view import view_data
+from bakeoff.report.comparison import Comparison, load_comparison
+from bakeoff.report.dvc_views import write_plots, write_scores
 from bakeoff.report.escaping import one_line
-from bakeoff.report.exhibits import collect_exhibits
-from bakeoff.report.outcomes import Outcomes
-from bakeoff.report.suspects import Suspects
-from bakeoff.report.variant_view import view_variant
+from bakeoff.report.examples import Suspects, collect_examples, find_suspects, write_suspects
+from bakeoff.report.leaderboard import basis, build_leaderboard, held_out_rows, runs
+from bakeoff.report.views import view_data, view_variant
+from bakeoff.tasks.table import METRICS
+from bakeoff.training.results import Leaderboard
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def write_pages(outcomes: Outcomes, leaderboard: verdict.Leaderboard, suspects: Suspects) -> None:
-    params, schema, best = outcomes.params, outcomes.dataset.schema, leaderboard["best"]
-    views = {name: view_variant(each, schema.classes) for name, each in outcomes.finished.items()}
-    ends = [entry[end] for entry in verdict.ranked(leaderboard) for end in ("low", "high")]
-    data = view_data(outcomes)
+def write_pages(comparison: Comparison, leaderboard: Leaderboard, suspects: Suspects) -> None:
+    params, schema, best = comparison.params, comparison.dataset.schema, leaderboard.best
+    views = {name: view_variant(each, schema.classes) for name, each in comparison.finished.items()}
+    ends = [end for entry in leaderboard.ranked for end in (entry.low, entry.high)]
+    data = view_data(comparison)
     context = {
         "params": params,
         "schema": schema,
         "board": leaderboard,
-        "scale": charts.axis(ends, in_percent=params.metric in wording.IN_PERCENT),
+        "metric": METRICS[params.metric].title,
+        "scale": charts.axis(ends, in_percent=METRICS[params.metric].in_percent),
         "steps": next_steps(params, leaderboard, views[best], len(suspects.rows)),
         "views": views,
         "suspect_count": len(suspects.rows),
         "note_count": len(data.notes),
     }
     page = _environment().get_template("page.html")
-    full = page.render(context, data=data, exhibits=collect_exhibits(outcomes, best, suspects))
+    full = page.render(context, data=data, examples=collect_examples(comparison, best, suspects))
     layout.REPORT.write_bytes(full.encode())
     # What the template is never given, it cannot leak.
-    shareable = page.render(context, data=replace(data, notes=[]), exhibits=None)
+    shareable = page.render(context, data=replace(data, notes=[]), examples=None)
     layout.SHAREABLE_REPORT.write_bytes(shareable.encode())
 
 
@@ -50,7 +55,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"charts": charts, "verdict": verdict, "wording": wording}
+    environment.globals |= {"charts": charts, "wording": wording}
+    environment.globals |= {"basis": basis, "held_out_rows": held_out_rows, "runs_of": runs}
     environment.filters |= {
         "counted": wording.counted,
         "percent": wording.percent,
@@ -59,3 +65,15 @@ def _environment() -> Environment:
         "thousands": "{:,}".format,
     }
     return environment
+
+
+def compare_variants(params: Params) -> None:
+    comparison = load_comparison(params)
+    leaderboard = build_leaderboard(comparison)
+    write_typed(layout.LEADERBOARD, leaderboard)
+    write_scores(leaderboard)
+    write_plots(comparison, leaderboard)
+    mark_generated(layout.SCORES, layout.PLOTS)
+    suspects = find_suspects(comparison, leaderboard.best)
+    write_suspects(comparison.dataset, suspects)
+    write_pages(comparison, leaderboard, suspects)

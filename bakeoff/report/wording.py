@@ -1,13 +1,7 @@
 """How numbers and lists are written, the same on the console, in Markdown and on the page."""
 
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "macro_f1": "macro F1",
-    "log_loss": "log loss",
-    "roc_auc": "ROC AUC",
-}
-IN_PERCENT = ("accuracy", "balanced_accuracy")
+from bakeoff.tasks.table import METRICS
+
 UNDEFINED = "-"
 
 
@@ -16,16 +10,16 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 
 def score_text(metric: str, score: float | None) -> str:
-    if score is None or metric in IN_PERCENT:
+    if score is None or METRICS[metric].in_percent:
         return percent(score, 2)
     return f"{score:.4f}"
 
 
-def gap_text(metric: str, gap: float | None, unit: str = "") -> str:
+def difference_text(metric: str, difference: float | None, unit: str = "") -> str:
     """A difference of scores. `unit` follows it where it is in percentage points."""
-    if gap is None:
+    if difference is None:
         return UNDEFINED
-    return f"{100 * gap:.2f}{unit}" if metric in IN_PERCENT else f"{gap:.4f}"
+    return f"{100 * difference:.2f}{unit}" if METRICS[metric].in_percent else f"{difference:.4f}"
 
 
 def size_text(size: int) -> str:

@@ -1,1 +1,1 @@
-"""Metrics, intervals and tests, as pure functions of arrays."""
+"""Intervals and tests for any metric, as pure functions of arrays."""

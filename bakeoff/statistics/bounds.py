@@ -8,14 +8,14 @@ does. A saddlepoint formula gives the quantile, so nothing is drawn at random.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri
 
-from bakeoff.statistics.answers import Floats, Integers
-from bakeoff.statistics.terms import Terms
+from bakeoff.statistics.metric import Floats, Integers, Terms
+
+CERTAIN = 40.0  # As a z-score.
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ class Sample:
         return Sample(-self.mean, -self.pulls, self.weights, self.counts, *unseen)
 
 
-def unit_numbers(groups: Integers | None, rows: int) -> Integers:
-    """For each row, the number of its independent unit, counted from zero."""
-    return np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+def unit_numbers(units: Integers | None, rows: int) -> Integers:
+    """For each row, the number of its independent unit, from zero. None: each is its own."""
+    return np.arange(rows) if units is None else np.unique(units, return_inverse=True)[1]
 
 
 def sample_of(terms: Terms, labels: Integers, units: Integers) -> Sample:
@@ -63,20 +63,24 @@ def sample_of(terms: Terms, labels: Integers, units: Integers) -> Sample:
 
 def lower_bound(sample: Sample, error: float) -> float:
     """The true mean is below this in at most a share `error` of samples."""
+    from scipy.optimize import brentq
+
     pulls = np.append(sample.pulls, -sample.unseen_down)
     weights = np.append(sample.weights, sample.unseen_weight)
     counts = np.append(sample.counts, 1)
     farthest = float(np.max(-pulls / weights))
     if farthest < 1e-12:
         return sample.mean
-    wanted = -float(ndtri(error))
+    wanted = -NormalDist().inv_cdf(error)
 
-    def shortfall(distance: float) -> tuple[float, float]:
-        deviate, slope = _normal_deviate(pulls + distance * weights, weights, counts)
-        return deviate - wanted, slope
+    def shortfall(distance: float) -> float:
+        if distance >= farthest:
+            return CERTAIN
+        return _normal_deviate(pulls + distance * weights, counts) - wanted
 
-    guess = sample.unseen_down + wanted * math.sqrt(counts @ pulls**2)
-    return sample.mean - _root(shortfall, 0, farthest, guess)
+    if shortfall(0) >= 0:
+        return sample.mean
+    return sample.mean - float(brentq(shortfall, 0, farthest, rtol=1e-6))
 
 
 def upper_bound(sample: Sample, error: float) -> float:
@@ -85,46 +89,32 @@ def upper_bound(sample: Sample, error: float) -> float:
 
 def growth_to_settle(sample: Sample, threshold: float, error: float) -> float:
     """How many times more units would put the mean clear of `threshold`, four times in five."""
-    gap = abs(sample.mean - threshold)
+    difference = abs(sample.mean - threshold)
     unseen = sample.unseen_down if sample.mean > threshold else sample.unseen_up
-    deviate = float(ndtri(0.8) - ndtri(error))
-    # Solves gap = unseen / g + deviate * sqrt(variance / g + (unseen / g)^2) for g.
-    half = gap * unseen + deviate**2 * sample.variance / 2
-    return (half + math.sqrt(half**2 + (gap * unseen) ** 2 * (deviate**2 - 1))) / gap**2
+    deviate = NormalDist().inv_cdf(0.8) - NormalDist().inv_cdf(error)
+    # Solves difference = unseen / g + deviate * sqrt(variance / g + (unseen / g)^2) for g.
+    half = difference * unseen + deviate**2 * sample.variance / 2
+    return (
+        half + math.sqrt(half**2 + (difference * unseen) ** 2 * (deviate**2 - 1))
+    ) / difference**2
 
 
-def _normal_deviate(sizes: Floats, weights: Floats, counts: Floats) -> tuple[float, float]:
-    """How surely a sum of exponential variables times `sizes` is positive, as a z-score.
+def _normal_deviate(sizes: Floats, counts: Floats) -> float:
+    """How surely a sum of exponentials times `sizes` is positive (Barndorff-Nielsen's r*)."""
+    from scipy.optimize import brentq
 
-    Barndorff-Nielsen's r*, and roughly its slope as `sizes` grows by `weights`.
-    """
-    total, square = float(counts @ sizes), float(counts @ sizes**2)
-    if total <= 1e-4 * math.sqrt(square):
-        return -math.inf, 1.0
-    if sizes.min() >= 0:
-        return math.inf, 1.0
+    least = float(sizes.min())
+    if counts @ sizes <= 1e-4 * math.sqrt(counts @ sizes**2):
+        return -CERTAIN
+    if least >= 0:
+        return CERTAIN
 
-    def tilted_mean(tilt: float) -> tuple[float, float]:
-        tilted = sizes / (1 + tilt * sizes)
-        return -float(counts @ tilted), float(counts @ tilted**2)
+    def tilted_mean(tilt: float) -> float:
+        """Scaled so that it has no pole at the end of the bracket."""
+        return float(counts @ (sizes / (1 + tilt * sizes))) * (1 + tilt * least)
 
-    tilt = _root(tilted_mean, 0, -1 / float(sizes.min()), total / square)
+    last = (1e-12 - 1) / least
+    tilt = last if tilted_mean(last) >= 0 else brentq(tilted_mean, 0, last, rtol=1e-7)
     root = math.sqrt(2 * counts @ np.log1p(tilt * sizes))
-    wald = tilt * math.sqrt(tilted_mean(tilt)[1])
-    slope = tilt * float(counts @ (weights / (1 + tilt * sizes))) / root
-    return root + math.log(wald / root) / root, slope
-
-
-def _root(
-    rising: Callable[[float], tuple[float, float]], low: float, high: float, guess: float
-) -> float:
-    """Newton's method inside a bracket; importing scipy.optimize would cost more than the test."""
-    for _ in range(60):
-        if not low < guess < high:
-            guess = (low + high) / 2
-        value, slope = rising(guess)
-        if abs(value / slope) <= 1e-6 * guess:
-            return guess
-        low, high = (guess, high) if value < 0 else (low, guess)
-        guess -= value / slope
-    return (low + high) / 2
+    wald = tilt * math.sqrt(counts @ (sizes / (1 + tilt * sizes)) ** 2)
+    return root + math.log(wald / root) / root

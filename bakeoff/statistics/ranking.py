@@ -4,13 +4,10 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
-from bakeoff.statistics.answers import Answers, Floats, Integers
 from bakeoff.statistics.bounds import unit_numbers
-from bakeoff.statistics.metrics import as_score, higher_is_better, score, terms_interval
-from bakeoff.statistics.paired import bounded_difference, paired_gains
-from bakeoff.statistics.terms import Terms, row_terms
+from bakeoff.statistics.intervals import bounded_difference, paired_gains, terms_interval
+from bakeoff.statistics.metric import Floats, Integers, Metric, Predictions, Terms
 
 
 @dataclass(frozen=True)
@@ -21,7 +18,7 @@ class Standing:
     high: float
     spread: float | None  # the standard deviation over folds and seeds
     tied_with_best: bool
-    behind: float  # the gap to the leader, never negative
+    behind: float  # the difference from the leader, never negative
     behind_low: float  # at or below zero for a tie
     behind_high: float
 
@@ -34,17 +31,17 @@ class _Variant:
 
 
 def rank_variants(
-    metric: str,
-    held_out: dict[str, list[Answers]],
+    metric: Metric,
+    held_out: dict[str, list[Predictions]],
     folds: Integers,
     confidence: float,
-    groups: Integers | None = None,
+    units: Integers | None = None,
 ) -> list[Standing]:
-    """Best first; equal scores keep their order. Each list holds one Answers a training seed."""
+    """Best first; equal scores keep their order. Each list has an entry a training seed."""
     if not held_out:
         return []
     labels = next(iter(held_out.values()))[0].labels
-    units = unit_numbers(groups, len(labels))
+    units = unit_numbers(units, len(labels))
     folds = np.unique(folds, return_inverse=True)[1]
     variants = {name: _over_seeds(metric, seeds) for name, seeds in held_out.items()}
     order = sorted(variants, key=lambda name: -round(variants[name].terms.mean, 12))
@@ -56,27 +53,26 @@ def rank_variants(
         variant = variants[name]
         behind = behind_low = behind_high = 0.0
         if variant is not leader:
-            gains = paired_gains(metric, leader.terms, variant.terms)
-            gap = bounded_difference(metric, gains, labels, units, error)
+            gains = paired_gains(leader.terms, variant.terms)
+            difference = bounded_difference(metric, gains, labels, units, error)
             noise = _training_noise(gains[0], [leader, variant], folds, units, tail, error)
-            behind = max(0.0, gap.difference)
-            behind_low, behind_high = _widened(behind, gap.low, gap.high, noise)
-            if higher_is_better(metric):
-                behind_low, behind_high = max(behind_low, -1.0), min(behind_high, 1.0)
-        mean = as_score(metric, round(variant.terms.mean, 12))
+            behind = max(0.0, difference.difference)
+            behind_low, behind_high = _widened(behind, difference.low, difference.high, noise)
+            behind_low = max(behind_low, -metric.largest_difference)
+            behind_high = min(behind_high, metric.largest_difference)
+        mean = metric.as_score(round(variant.terms.mean, 12))
         low, high = terms_interval(metric, variant.terms, labels, units, confidence)
         noise = _training_noise(variant.terms, [variant], folds, units, tail, tail)
-        low, high = _widened(mean, low, high, noise)
-        low, high = max(low, 0.0), min(high, 1.0) if higher_is_better(metric) else high
-        spread, tied = _spread(metric, held_out[name], folds), behind_low <= 0
+        low, high = map(metric.clamp, _widened(mean, low, high, noise))
+        spread, tied = _spread(metric, held_out[name], folds), bool(behind_low <= 0)
         standings.append(
             Standing(name, mean, low, high, spread, tied, behind, behind_low, behind_high)
         )
     return standings
 
 
-def _over_seeds(metric: str, seeds: list[Answers]) -> _Variant:
-    each = [row_terms(metric, answers) for answers in seeds]
+def _over_seeds(metric: Metric, seeds: list[Predictions]) -> _Variant:
+    each = [metric.terms(predictions) for predictions in seeds]
     worst, best = np.mean([(terms.worst, terms.best) for terms in each], axis=0)
     values = np.mean([terms.values for terms in each], axis=0)
     mean = replace(each[0], values=values, worst=float(worst), best=float(best))
@@ -96,6 +92,7 @@ def _training_noise(
 
     `error` is `tail` after the correction for the number of comparisons.
     """
+    from scipy.special import ndtri, stdtrit
 
     def allowance(variance: float, freedom: float) -> float:
         # Student's tails pay once for the few fits behind a variance, not once a comparison.
@@ -126,9 +123,9 @@ def _widened(centre: float, low: float, high: float, noise: float) -> tuple[floa
     return centre - math.hypot(centre - low, noise), centre + math.hypot(high - centre, noise)
 
 
-def _spread(metric: str, seeds: list[Answers], folds: Integers) -> float | None:
+def _spread(metric: Metric, seeds: list[Predictions], folds: Integers) -> float | None:
     if len(seeds) == 1 and not folds.any():
         return None
     parts = [np.flatnonzero(folds == fold) for fold in range(int(folds.max()) + 1)]
-    scores = [score(metric, answers.take(rows)) for answers in seeds for rows in parts]
+    scores = [metric.score(predictions.take(rows)) for predictions in seeds for rows in parts]
     return float(np.std(scores, ddof=1))

@@ -1,1 +1,1 @@
-"""The MLflow store: runs, the registry and the gate's record."""
+"""The MLflow adapter: runs, logged models and the registry."""

@@ -1,30 +1,33 @@
 """The model card: a version's description in the registry."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
 
 from bakeoff.config import layout
-from bakeoff.config.files import read_json
-from bakeoff.models.results import load_training
+from bakeoff.config.errors import listed
+from bakeoff.config.files import read_typed
+from bakeoff.data.dataset import load_dataset
+from bakeoff.data.split import SplitSummary
+from bakeoff.serving.schema import Schema
+from bakeoff.statistics.metric import Scores
+from bakeoff.training.results import load_confusion, load_metrics, load_training
 
 LONGEST_DESCRIPTION = 5000  # MLflow's column.
 
 
 def model_card(variant: str) -> str:
-    schema = read_json(layout.MODELS / variant / "model.json")["schema"]
-    scores = read_json(layout.VARIANT_REPORTS / variant / "metrics.json")
-    counts = read_json(layout.SPLIT / "summary.json")["counts"]
-    digest = read_json(layout.VALIDATED / "dataset.json")["digest"]
+    dataset, scores = load_dataset(), load_metrics(variant)
+    schema, digest = dataset.schema, dataset.digest
+    counts = read_typed(layout.SPLIT_SUMMARY, SplitSummary).counts
     sizes = ", ".join(f"{sum(counts[part]):,} {part}" for part in ("train", "validation", "test"))
     lines = [
         f"Variant {code(variant)}, with {load_training(variant).parameters:,} parameters.",
         "",
         f"- **Data:** {sizes} rows; digest {code(digest[:12])}.",
-        f"- **Classes:** {_some(schema['classes'])}.",
+        f"- **Classes:** {listed(schema.classes, 12, code)}.",
         f"- **Input:** {_input_form(schema)}.",
         "- **Output:** `prediction`, `confidence` and a `probability_` column for each class.",
-        *(f"- **{rows.title()}:** {_scores(scores[rows])}." for rows in ("validation", "test")),
+        f"- **Validation:** {_scores(scores.validation)}.",
+        f"- **Test:** {_scores(scores.test)}.",
         f"- **Weak spots, on validation rows:** {'; '.join(_weak_spots(variant))}.",
     ]
     return "\n".join(lines)[:LONGEST_DESCRIPTION]
@@ -37,23 +40,18 @@ def code(text: str) -> str:
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
-def _some(items: Sequence[str], most: int = 12) -> str:
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(code, items[:most])) + rest
-
-
-def _input_form(schema: dict[str, Any]) -> str:
-    if schema["image"]:
-        shape = "x".join(map(str, schema["image"]))
+def _input_form(schema: Schema) -> str:
+    if schema.image:
+        shape = "x".join(map(str, schema.image))
         return f"{shape} images, as rows of pixels, arrays, or PNG or JPEG files in base64"
     by_kind: dict[str, list[str]] = {}
-    for name, kind in schema["columns"].items():
+    for name, kind in schema.columns.items():
         by_kind.setdefault(kind, []).append(name)
-    columns = "; ".join(f"{kind} {_some(names)}" for kind, names in by_kind.items())
+    columns = "; ".join(f"{kind} {listed(names, 12, code)}" for kind, names in by_kind.items())
     return f"raw rows, with columns matched by name: {columns}"
 
 
-def _scores(scores: dict[str, Any]) -> str:
+def _scores(scores: Scores) -> str:
     others = {"balanced_accuracy": "balanced accuracy", "macro_f1": "macro F1"}
     others |= {"log_loss": "log loss", "calibration_error": "calibration error"}
     return ", ".join(
@@ -66,8 +64,8 @@ def _scores(scores: dict[str, Any]) -> str:
 
 
 def _weak_spots(variant: str) -> list[str]:
-    confusion = read_json(layout.VARIANT_REPORTS / variant / "confusion.json")
-    classes, counts = confusion["classes"], confusion["validation"]["counts"]
+    confusion = load_confusion(variant)
+    classes, counts = confusion.classes, confusion.validation.counts
     recalls = sorted((row[i] / sum(row), i) for i, row in enumerate(counts) if sum(row) > row[i])
     spots = []
     for recall, true in recalls[:3]:

@@ -1,13 +1,15 @@
 """The SQLite store: making it safely, moving it, and reading it without importing MLflow."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from bakeoff.config.errors import UserError
+from bakeoff.config.files import replace_file
 from bakeoff.tracking import names
 from bakeoff.tracking.location import Location, sqlite_uri
 
@@ -32,29 +34,31 @@ def locked(location: Location) -> Iterator[None]:
 
 
 def create(location: Location) -> None:
-    """Build under another name: a store left half made would never open again."""
+    """Written whole, then renamed: a store left half made would never open again."""
+    assert location.database
+    with locked(location):
+        if not exists(location):
+            Path(f"{location.database}-journal").unlink(missing_ok=True)
+            replace_file(location.database, blank_database(str(location.artifacts)))
+
+
+@cache
+def blank_database(artifacts: str) -> bytes:
+    """It takes a second, and touches no project, so a warm worker can do it ahead."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
     from sqlalchemy import Pool, event
 
-    assert location.database
-    with locked(location):
-        if exists(location):
-            return
-        draft = Path(f"{location.database}.new")
-        for leftover in (draft, Path(f"{draft}-journal"), Path(f"{location.database}-journal")):
-            leftover.unlink(missing_ok=True)
+    with TemporaryDirectory() as scratch:
         event.listen(Pool, "connect", _without_syncing)
         try:
-            SqlAlchemyStore(sqlite_uri(draft), str(location.artifacts)).engine.dispose()
+            SqlAlchemyStore(sqlite_uri(draft := Path(scratch, "db")), artifacts).engine.dispose()
         finally:
             event.remove(Pool, "connect", _without_syncing)
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(location.database)
+        return draft.read_bytes()
 
 
 def _without_syncing(connection: sqlite3.Connection, _: object) -> None:
-    """MLflow's migrations commit hundreds of times. A draft needs one sync, at the end."""
+    """MLflow's migrations commit hundreds of times."""
     connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
 
 
@@ -91,7 +95,7 @@ def follow_move(location: Location) -> None:
                     )
 
 
-def _look(location: Location, query: str, *values: str) -> list[Any]:
+def _query(location: Location, query: str, *values: str) -> list[Any]:
     """Nothing, unless the store is SQLite and there: the caller then asks MLflow."""
     if location.database is None or not exists(location):
         return []
@@ -107,16 +111,21 @@ def whole_results(location: Location, name: str) -> dict[str, str]:
         JOIN experiments USING (experiment_id) JOIN tags USING (run_uuid)
         WHERE experiments.name = ? AND tags.key = ? AND runs.status IN ('FINISHED', 'FAILED')
         AND runs.lifecycle_stage = 'active' AND experiments.lifecycle_stage = 'active'"""
-    return dict(_look(location, query, name, names.RESULT_DIGEST))
+    return dict(_query(location, query, name, names.RESULT_DIGEST))
 
 
-def aliased_model(location: Location, name: str, alias: str) -> tuple[str, Path] | None:
-    """The digest and served files of the version that an alias names."""
+def aliased_model(location: Location, name: str, alias: str) -> tuple[int, str, Path] | None:
+    """The number, digest and served files of the version that an alias names."""
     query = """
-        SELECT tags.value, model_versions.storage_location FROM registered_model_aliases
+        SELECT version, tags.value, model_versions.storage_location FROM registered_model_aliases
         JOIN model_versions USING (name, version) JOIN model_version_tags tags USING (name, version)
         WHERE name = ? AND alias = ? AND tags.key = ?"""
-    for digest, place in _look(location, query, name, alias, names.MODEL_DIGEST):
-        if (folder := Path(place, names.SERVED_FOLDER)).is_dir():
-            return digest, folder
+    for version, digest, place in _query(location, query, name, alias, names.MODEL_DIGEST):
+        return int(version), digest, Path(place, names.SERVED_FOLDER)
     return None
+
+
+def owner(location: Location, name: str) -> str | None:
+    """The project that a registered model is marked with."""
+    query = "SELECT value FROM registered_model_tags WHERE name = ? AND key = ?"
+    return next((value for (value,) in _query(location, query, name, names.PROJECT)), None)

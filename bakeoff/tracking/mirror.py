@@ -1,11 +1,16 @@
 """Make MLflow hold one run for each current result, and the leader as `challenger`."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from bakeoff.config.params import Params
+from bakeoff.config.errors import UserError
+from bakeoff.params import Params
 from bakeoff.tracking import local_store, names
+from bakeoff.tracking.candidates import Candidate, current_leader, current_results
 from bakeoff.tracking.location import SERVERS, find_store
-from bakeoff.tracking.results import current_leader, current_results
+from bakeoff.tracking.ownership import claim, is_surely_ours, open_registry
+from bakeoff.tracking.versions import aliases, are_lost, ensure_version, fetch_version
+from bakeoff.training.model_folder import served_files
 
 
 def is_mirrored(params: Params) -> bool:
@@ -16,32 +21,34 @@ def is_mirrored(params: Params) -> bool:
     for result in current_results(params):
         if result.digest not in whole or not Path(whole[result.digest]).is_dir():
             return False
-    leader = current_leader()
-    challenger = local_store.aliased_model(location, params.name, names.CHALLENGER)
-    return leader is None or (challenger is not None and challenger[0] == leader.model_digest)
+    challenger, champion = (
+        local_store.aliased_model(location, params.name, alias)
+        for alias in (names.CHALLENGER, names.CHAMPION)
+    )
+    if challenger is None or challenger[1] != current_leader().model_digest:
+        return False
+    folders = [model[2] for model in (challenger, champion) if model]
+    return all(map(served_files, folders)) and is_surely_ours(location, params.name)
 
 
-def mirror(params: Params) -> None:
+def mirror(params: Params, also: Candidate | None = None) -> None:
+    """`also` gets a version too, though it does not lead."""
     from bakeoff.tracking.runs import ensure_runs
-    from bakeoff.tracking.store import open_store
-    from bakeoff.tracking.versions import aliases, ensure_version
 
     results, leader = current_results(params), current_leader()
-    with open_store(params.name) as store, local_store.locked(store.location):
-        runs = ensure_runs(store, results)
-        if leader:
-            version = ensure_version(store, leader, runs[leader.variant])
-            if aliases(store).get(names.CHALLENGER) != version:
-                store.client.set_registered_model_alias(store.name, names.CHALLENGER, str(version))
-
-
-def track(params: Params) -> None:
-    """`mirror`, as the work of a whole process."""
-    if not is_mirrored(params):
-        from bakeoff.tracking.store import import_mlflow
-
-        import_mlflow(to_log_models=True)
-        mirror(params)
+    with open_registry(params.name) as store, local_store.locked(store.location):
+        claim(store)
+        runs = ensure_runs(store, params, results)
+        version = ensure_version(store, params, leader, runs[leader.variant])
+        if also and also != leader:
+            ensure_version(store, params, also, runs[also.variant])
+        named = aliases(store)
+        if named.get(names.CHALLENGER) != version:
+            store.client.set_registered_model_alias(store.name, names.CHALLENGER, str(version))
+        if (champion := named.get(names.CHAMPION)) and are_lost(store, champion):
+            # If DVC lacks them too, whoever needs the champion is told the way out.
+            with suppress(UserError), fetch_version(store, champion):
+                pass
 
 
 def how_to_open() -> str:

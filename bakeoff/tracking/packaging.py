@@ -1,6 +1,5 @@
 """A trained variant as an MLflow model, which needs neither bakeoff nor TensorFlow."""
 
-import shutil
 import tempfile
 import warnings
 from importlib.metadata import version
@@ -9,8 +8,12 @@ from typing import Any
 
 from bakeoff.config import layout
 from bakeoff.config.files import read_json
-from bakeoff.inference.stored import SERVED_FILES
-from bakeoff.tracking.store import Store
+from bakeoff.params import Params
+from bakeoff.tracking import local_store
+from bakeoff.tracking.lineage import Lineage, save_lineage
+from bakeoff.tracking.location import find_store
+from bakeoff.tracking.store import Store, load_mlflow
+from bakeoff.training.model_folder import copy_files, copy_serving_code, served_files
 
 
 def save_model(source: Path, target: Path) -> None:
@@ -21,31 +24,51 @@ def save_model(source: Path, target: Path) -> None:
     stored = read_json(source / "model.json")
     libraries = ["mlflow", "numpy", "onnxruntime", "pandas"]
     libraries += ["pillow"] if stored["schema"]["image"] else []
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), tempfile.TemporaryDirectory() as copies:
+        if stored["format"] == 1:  # It has no loader of its own.
+            copy_serving_code(Path(copies))
+        copy_files({name: source / name for name in served_files(source)}, Path(copies))
+        files = {path.name: str(path) for path in sorted(Path(copies).iterdir())}
         warnings.simplefilter("ignore")  # It asks for an input example, which would be a raw row.
         mlflow.pyfunc.save_model(
             str(target),
             python_model=str(Path(__file__).with_name("served_model.py")),
-            artifacts={name: str(source / name) for name in SERVED_FILES},
+            artifacts=files,
             pip_requirements=[f"{name}=={version(name)}" for name in libraries],
             # No input schema: MLflow's would refuse whole numbers for doubles, and take reordered
-            # tensors in silence. The runtime checks the input itself.
+            # tensors in silence. The model checks the input itself.
             signature=ModelSignature(params=ParamSchema([ParamSpec("force", "boolean", False)])),
             metadata={"bakeoff_format": stored["format"]},
         )
 
 
-def log_model(store: Store, run: Any, variant: str) -> None:
-    """Log the variant's model, with the params.yaml and dvc.lock that made it."""
+def log_model(store: Store, run: Any, params: Params, lineage: Lineage) -> Any:
+    """Log a variant's model, with the settings and code that made it."""
     from mlflow.entities import LoggedModelOutput
 
     client, run_id = store.client, run.info.run_id
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "model")
-        save_model(layout.MODELS / variant, folder)
-        for origin in filter(Path.is_file, (layout.PARAMS, layout.LOCK)):
-            shutil.copyfile(origin, folder / origin.name)
-        model = client.create_logged_model(run.info.experiment_id, "model", source_run_id=run_id)
+        save_model(layout.MODELS / lineage.variant, folder)
+        save_lineage(params, lineage, folder)
+        model = client.create_logged_model(run.info.experiment_id, "model", run_id, lineage.tags())
         client.log_model_artifacts(model.model_id, str(folder))
     client.finalize_logged_model(model.model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(model.model_id, 0)])
+    return model
+
+
+def rehearse() -> None:
+    """Do ahead what MLflow does slowly and only once a process. It changes no store."""
+    load_mlflow()
+    import mlflow.pyfunc
+
+    if not local_store.exists(location := find_store()):
+        local_store.blank_database(str(location.artifacts))
+    if location.artifacts:
+        import mlflow.store.model_registry.sqlalchemy_store
+        import mlflow.store.tracking.sqlalchemy_store
+    with tempfile.TemporaryDirectory() as scratch:  # This lists every installed library.
+        mlflow.pyfunc.save_model(
+            f"{scratch}/model", loader_module="none", pip_requirements=["numpy"]
+        )

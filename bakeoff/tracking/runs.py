@@ -5,31 +5,43 @@ import os
 import shutil
 import tempfile
 import time
+from dataclasses import astuple, fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Metric, Param
 
 from bakeoff.config import layout
-from bakeoff.config.files import read_json, write_json
-from bakeoff.models.results import Training, load_training
+from bakeoff.config.files import write_json
+from bakeoff.data.dataset import load_dataset
+from bakeoff.estimators.base import Layer
+from bakeoff.params import Params
 from bakeoff.tracking import names
-from bakeoff.tracking.origin import git_commit
+from bakeoff.tracking.candidates import Result
+from bakeoff.tracking.lineage import Lineage, lineages_of
 from bakeoff.tracking.packaging import log_model
-from bakeoff.tracking.results import Result
-from bakeoff.tracking.store import Store, experiment_id, flatten
+from bakeoff.tracking.store import Store, experiment_id
+from bakeoff.training.results import (
+    Metrics,
+    Training,
+    load_confusion,
+    load_metrics,
+    load_training,
+    training_seconds,
+)
 
 # On a server, a younger run that has not ended may be a colleague's, still being written.
 ABANDONED_AFTER_SECONDS = 600
 
 
-def ensure_runs(store: Store, results: list[Result]) -> dict[str, Any]:
+def ensure_runs(store: Store, params: Params, results: list[Result]) -> dict[str, Any]:
     """Each variant's run, logged now if the store lacks it."""
     experiment = experiment_id(store)
-    runs = {}
+    runs, lineage_of = {}, cache(lambda: lineages_of(params))
     for result in results:
         if (run := _sole_run(store, experiment, result)) is None:
-            _log_run(store, experiment, result)
+            _log_run(store, experiment, params, result, lineage_of()[result.variant])
             run = _sole_run(store, experiment, result)
         runs[result.variant] = run
     return runs
@@ -49,20 +61,22 @@ def _sole_run(store: Store, experiment: str, result: Result) -> Any:
     return kept
 
 
-def _log_run(store: Store, experiment: str, result: Result) -> None:
+def _log_run(
+    store: Store, experiment: str, params: Params, result: Result, lineage: Lineage
+) -> None:
     client, name = store.client, result.variant
     training = load_training(name)
-    scores = read_json(layout.VARIANT_REPORTS / name / "metrics.json")
-    succeeded = scores["status"] == "ok"
+    scores = load_metrics(name)
+    succeeded = scores.status == "ok"
     tables = _tables(name, training) if succeeded else {}
     tags = {
         names.RESULT_DIGEST: result.digest,
         names.VARIANT: name,
         names.RECIPE: training.recipe,
-        names.DATA_DIGEST: read_json(layout.VALIDATED / "dataset.json")["digest"],
+        names.DATA_DIGEST: load_dataset().digest,
         "mlflow.source.name": "dvc repro",
-        "mlflow.source.git.commit": git_commit(),
-        "mlflow.note.content": scores.get("cause"),
+        **lineage.tags(),
+        "mlflow.note.content": scores.cause,
         "mlflow.loggedArtifacts": json.dumps([{"path": path, "type": "table"} for path in tables]),
         "dvc.experiment": os.environ.get("DVC_EXP_NAME"),
     }
@@ -71,7 +85,7 @@ def _log_run(store: Store, experiment: str, result: Result) -> None:
     client.log_batch(
         run_id,
         metrics=_metrics(name, training, scores, run.info.start_time),
-        params=[Param(key, value) for key, value in flatten(result.settings).items()],
+        params=[Param(key, value) for key, value in result.settings.items()],
         synchronous=True,
     )
     with tempfile.TemporaryDirectory() as scratch:
@@ -87,19 +101,18 @@ def _log_run(store: Store, experiment: str, result: Result) -> None:
 
         with Image.open(reports / "confusion.png") as picture:  # A key puts runs side by side.
             client.log_image(run_id, picture, key="confusion matrix", step=0, synchronous=True)
-        log_model(store, run, name)
+        log_model(store, run, params, lineage)
     client.set_terminated(run_id, "FINISHED" if succeeded else "FAILED")
 
 
-def _metrics(name: str, training: Training, scores: dict[str, Any], now: int) -> list[Any]:
+def _metrics(name: str, training: Training, scores: Metrics, now: int) -> list[Any]:
     final = {
         f"{rows}_{key}": value
-        for rows in ("validation", "test")
-        for key, value in sorted((scores.get(rows) or {}).items())  # The UI plots the first.
+        for rows, own in (("validation", scores.validation), ("test", scores.test))
+        for key, value in sorted(own.items())  # The UI plots the first.
     }
     final["parameters"] = training.parameters or None
-    if (timings := layout.TIMINGS / f"{name}.json").is_file():
-        final |= read_json(timings)
+    final["training_seconds"] = training_seconds(name)
     points = [(key, value, 0) for key, value in final.items()]
     for epoch in training.curves:
         points += [(f"epoch_{k}", v, int(epoch["epoch"])) for k, v in epoch.items() if k != "epoch"]
@@ -108,20 +121,19 @@ def _metrics(name: str, training: Training, scores: dict[str, Any], now: int) ->
 
 def _tables(name: str, training: Training) -> dict[str, Any]:
     """Tables in the form that MLflow's UI shows and `load_table` reads."""
-    confusion = read_json(layout.VARIANT_REPORTS / name / "confusion.json")
-    classes, test = confusion["classes"], confusion["test"]
-    layer_keys = ["name", "kind", "shape", "parameters"]
+    confusion = load_confusion(name)
+    classes, test = confusion.classes, confusion.test
     return {
         "per_class.json": {
-            "columns": ["class", *test["by_class"]],
-            "data": list(zip(classes, *test["by_class"].values(), strict=True)),
+            "columns": ["class", *test.by_class],
+            "data": list(zip(classes, *test.by_class.values(), strict=True)),
         },
         "confusion_counts.json": {
             "columns": ["true class", *(f"predicted {label}" for label in classes)],
-            "data": [[label, *row] for label, row in zip(classes, test["counts"], strict=True)],
+            "data": [[label, *row] for label, row in zip(classes, test.counts, strict=True)],
         },
         "layers.json": {
-            "columns": layer_keys,
-            "data": [[layer[key] for key in layer_keys] for layer in training.layers],
+            "columns": [field.name for field in fields(Layer)],
+            "data": list(map(astuple, training.layers)),
         },
     }

@@ -38,31 +38,26 @@ class Store:
         return not is_path or Path(artifact_uri).is_dir()
 
 
-def import_mlflow(*, to_log_models: bool = False) -> None:
-    """Import MLflow without the optional libraries that are a third of its start-up.
-
-    They stay off for the whole process, so this is for stages and commands, not for libraries.
-    """
-    process.go_offline()
-    with process.without_modules("scipy", *(() if to_log_models else ("pandas", "pyarrow"))):
-        import mlflow  # noqa: F401
-
-
-@contextmanager
-def open_store(name: str) -> Iterator[Store]:
-    """Open the store, made first if need be. Its failures become a UserError with no secrets."""
-    location = find_store()
+def load_mlflow() -> Any:
+    """Set up to be quiet and offline, which it reads from the environment."""
     process.go_offline()
     for key, value in SETTINGS.items():
         os.environ.setdefault(key, value)
     import mlflow
 
+    return mlflow
+
+
+@contextmanager
+def open_store(name: str) -> Iterator[Store]:
+    """Open the store, made first if need be. Its failures become a UserError with no secrets."""
+    location, mlflow = find_store(), load_mlflow()
     logger = logging.getLogger("mlflow")
     level = logger.level
     logger.setLevel(logging.CRITICAL)  # Its warnings quote the URI, password and all.
     try:
         if location.database is None:
-            _in_time(lambda: _knock(location, name))
+            _in_time(lambda: _connect_once(location, name))
         elif local_store.exists(location):
             local_store.follow_move(location)
         else:
@@ -86,7 +81,7 @@ def _store_failures() -> tuple[type[Exception], ...]:
     return (MlflowException, RequestException, *database)
 
 
-def _knock(location: Location, name: str) -> None:
+def _connect_once(location: Location, name: str) -> None:
     if location.artifacts is None:
         import mlflow
 
@@ -101,20 +96,42 @@ def _in_time(call: Callable[[], None]) -> None:
     """One deadline for name look-up, connection and retries, which no MLflow setting gives."""
     from mlflow.exceptions import MlflowException
 
-    outcome: Future[str] = Future()
+    failure: Future[str] = Future()
 
     def attempt() -> None:
         try:
             call()
-            outcome.set_result("")
+            failure.set_result("")
         except Exception as error:
-            outcome.set_result(str(error) or type(error).__name__)
+            failure.set_result(str(error) or type(error).__name__)
 
     thread = threading.Thread(target=attempt, daemon=True)
     thread.start()
     thread.join(SECONDS_TO_ANSWER)
-    if failure := outcome.result() if outcome.done() else f"no answer in {SECONDS_TO_ANSWER} s":
-        raise MlflowException(f"it cannot be reached ({failure})")
+    if cause := failure.result() if failure.done() else f"no answer in {SECONDS_TO_ANSWER} s":
+        raise MlflowException(f"it cannot be reached ({cause})")
+
+
+def unless_missing(get: Callable[..., Any], *keys: str) -> Any:
+    """None only when the store answers that there is no such thing; any other failure is raised."""
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return get(*keys)
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return None
+        raise
+
+
+def registered_model(store: Store, name: str | None = None) -> Any:
+    return unless_missing(store.client.get_registered_model, name or store.name)
+
+
+def version_tags(store: Store, version: int) -> dict[str, str] | None:
+    """None for a version that has been deleted."""
+    found = unless_missing(store.client.get_model_version, store.name, str(version))
+    return None if found is None else dict(found.tags)
 
 
 def experiment_id(store: Store, name: str | None = None) -> str:
@@ -133,17 +150,3 @@ def experiment_id(store: Store, name: str | None = None) -> str:
     if experiment.lifecycle_stage != "active":
         store.client.restore_experiment(experiment.experiment_id)
     return str(experiment.experiment_id)
-
-
-def flatten(settings: Any, prefix: str = "") -> dict[str, str]:
-    """Nested settings as MLflow params, with dotted keys."""
-    flat: dict[str, str] = {}
-    for key, value in settings.items():
-        if key == "members":
-            value = dict(enumerate(value))
-        # Keys of other mappings are the user's own text, which MLflow may refuse.
-        if isinstance(value, dict) and key not in ("class_weight", "options"):
-            flat |= flatten(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = str(value)[:6000]
-    return flat

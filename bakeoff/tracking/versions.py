@@ -1,36 +1,30 @@
-"""The registered model: one version for each model that has led, found by its digest."""
+"""The registered model's versions and their files, which come back if the store loses them."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mlflow.exceptions import MlflowException
-
+from bakeoff.config import layout
 from bakeoff.config.errors import UserError
+from bakeoff.config.files import files_in, write_json
+from bakeoff.params import Params
 from bakeoff.tracking import names
-from bakeoff.tracking.results import Leader, is_intact
-from bakeoff.tracking.store import Store
+from bakeoff.tracking.candidates import Candidate
+from bakeoff.tracking.card import model_card
+from bakeoff.tracking.lineage import lineages_of
+from bakeoff.tracking.packaging import log_model, save_model
+from bakeoff.tracking.store import Store, registered_model, unless_missing, version_tags
+from bakeoff.training.model_folder import CODE, DATA_FILES, copy_files, is_intact, served_among
+from bakeoff.workspace import dvc
 
-
-def registered_model(store: Store, name: str | None = None) -> Any:
-    """None only when the store answers that there is none; any other failure is raised."""
-    try:
-        return store.client.get_registered_model(name or store.name)
-    except MlflowException as error:
-        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-            return None
-        raise
-
-
-def ensure_registered(store: Store, name: str, description: str | None = None) -> None:
-    if registered_model(store, name) is None:
-        try:
-            store.client.create_registered_model(name, description=description)
-        except MlflowException:
-            if registered_model(store, name) is None:  # Or another process has just made it.
-                raise
+COPIED_TAGS = (
+    *(names.VARIANT, names.RECIPE, names.DATA_DIGEST),
+    *(names.COMMIT, names.UNCOMMITTED, names.DATA_HASH, names.DEVICE),
+)
+NUMBER_FILE = "version.json"  # Read by served_model.py.
 
 
 def aliases(store: Store) -> dict[str, int]:
@@ -40,59 +34,137 @@ def aliases(store: Store) -> dict[str, int]:
 
 def find_version(store: Store, digest: str) -> int | None:
     query = f"name = '{store.name}' AND tags.`{names.MODEL_DIGEST}` = '{digest}'"
-    versions = store.client.search_model_versions(query)
-    return min((int(v.version) for v in versions if store.has_files(v.source)), default=None)
+    return min((int(v.version) for v in store.client.search_model_versions(query)), default=None)
 
 
-def version_tags(store: Store, version: int) -> dict[str, str] | None:
-    """None for a version that has been deleted."""
-    try:
-        return dict(store.client.get_model_version(store.name, str(version)).tags)
-    except MlflowException as error:
-        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-            return None
-        raise
+def run_of(store: Store, version: int) -> Any:
+    """None if the version or its run is gone."""
+    found = unless_missing(store.client.get_model_version, store.name, str(version))
+    return unless_missing(store.client.get_run, found.run_id) if found and found.run_id else None
 
 
-def ensure_version(store: Store, leader: Leader, run: Any) -> int:
-    if version := find_version(store, leader.model_digest):
-        return version
-    from bakeoff.tracking.card import model_card
+def ensure_version(store: Store, params: Params, candidate: Candidate, run: Any) -> int:
+    """The candidate's version, with all of its files."""
+    if (version := find_version(store, candidate.model_digest)) is None:
+        model = _logged_model(store, params, candidate.variant, run.info.run_id)
+        tags = run.data.tags | model.tags
+        created = store.client.create_model_version(
+            store.name,
+            model.artifact_location,
+            run_id=run.info.run_id,
+            model_id=model.model_id,
+            tags={key: tags[key] for key in COPIED_TAGS if key in tags}
+            | {names.MODEL_DIGEST: candidate.model_digest},
+            description=model_card(candidate.variant),
+        )
+        version = find_version(store, candidate.model_digest) or int(created.version)
+    if are_lost(store, version):
+        restore(store, version, layout.MODELS / candidate.variant)
+    write_number(store, version)
+    return version
 
-    ensure_registered(store, store.name)
-    model_id = store.client.get_run(run.info.run_id).outputs.model_outputs[0].model_id
-    copied = (names.VARIANT, names.RECIPE, names.DATA_DIGEST)
-    created = store.client.create_model_version(
-        store.name,
-        store.client.get_logged_model(model_id).artifact_location,
-        run_id=run.info.run_id,
-        model_id=model_id,
-        tags={key: run.data.tags.get(key, "") for key in copied}
-        | {names.MODEL_DIGEST: leader.model_digest},
-        description=model_card(leader.variant),
-    )
-    return find_version(store, leader.model_digest) or int(created.version)
+
+def _logged_model(store: Store, params: Params, variant: str, run_id: str) -> Any:
+    """The run's model, logged again if someone has deleted it."""
+    run = store.client.get_run(run_id)
+    for output in run.outputs.model_outputs:
+        model = unless_missing(store.client.get_logged_model, output.model_id)
+        if model and store.has_files(model.artifact_location):
+            return model
+    return log_model(store, run, params, lineages_of(params)[variant])
 
 
 @contextmanager
-def fetch_version(store: Store, version: int) -> Iterator[Path]:
-    """A local folder with a version's served files, checked against its digest."""
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+def fetch_version(store: Store, version: int, *, write: bool = True) -> Iterator[Path]:
+    """A local folder with a version's served files, checked against its digest.
 
-    digest = (version_tags(store, version) or {}).get(names.MODEL_DIGEST)
-    if digest is None:
-        raise UserError(f"Version {version} of {store.name!r} is gone, or was not made by bakeoff.")
-    uri = store.client.get_model_version_download_uri(store.name, str(version))
+    Lost files come from this workspace or DVC's cache and, with `write`, go back to the store.
+    """
+    digest = model_digest_of(store, version)
     with TemporaryDirectory() as scratch:
-        if Path(uri).is_absolute():
-            folder = Path(uri, names.SERVED_FOLDER)
-        else:
-            repository = get_artifact_repository(uri, tracking_uri=store.location.uri)
-            folder = Path(repository.download_artifacts(names.SERVED_FOLDER, scratch))
+        if not are_lost(store, version):
+            folder = download(store, version, names.SERVED_FOLDER, Path(scratch))
+        elif _copy_from_dvc(digest, folder := Path(scratch)) and write:
+            restore(store, version, folder)
+            write_number(store, version)
         if not is_intact(folder, digest):
             raise UserError(
                 f"The files of version {version} of {store.name!r} are missing or changed. Restore "
-                f"{store.location.redact(uri)}, or replace the model with `bakeoff rollback` or "
-                "`bakeoff promote --force --reason TEXT`."
+                f"{store.location.redact(_uri(store, version))}; or, if they are missing, get them "
+                "into DVC's cache with `dvc fetch --all-commits --run-cache`; or replace the model "
+                "with `bakeoff rollback` or `bakeoff promote --force --reason TEXT`."
             )
         yield folder
+
+
+def model_digest_of(store: Store, version: int) -> str:
+    if digest := (version_tags(store, version) or {}).get(names.MODEL_DIGEST):
+        return digest
+    raise UserError(f"Version {version} of {store.name!r} is missing, or not from bakeoff.")
+
+
+def download(store: Store, version: int, path: str, scratch: Path) -> Path:
+    """A folder of the version; the store's own, if that is on this machine."""
+    if Path(uri := _uri(store, version)).is_absolute():
+        return Path(uri, path)
+    return Path(_repository(store, version).download_artifacts(path, str(scratch)))
+
+
+def are_lost(store: Store, version: int) -> bool:
+    found = _names(store, version, names.SERVED_FOLDER)
+    return not found.issuperset(DATA_FILES) or found.isdisjoint(CODE)
+
+
+def is_numbered(store: Store, version: int) -> bool:
+    """Registering ends with this file, so a version that has it is whole."""
+    return NUMBER_FILE in _names(store, version, None)
+
+
+def write_number(store: Store, version: int) -> None:
+    with TemporaryDirectory() as scratch:
+        write_json(Path(scratch, NUMBER_FILE), {"version": version})
+        _repository(store, version).log_artifacts(scratch)
+
+
+def restore(store: Store, version: int, served: Path) -> None:
+    """Package these served files again, in the place that the version names."""
+    with TemporaryDirectory() as scratch:
+        model = Path(scratch, "model")
+        save_model(served, model)
+        # One of the served files goes last, so that a kill leaves a version that counts as lost.
+        last = (model / names.SERVED_FOLDER / "model.json").rename(Path(scratch, "model.json"))
+        _repository(store, version).log_artifacts(str(model))
+        _repository(store, version).log_artifact(str(last), names.SERVED_FOLDER)
+
+
+def _copy_from_dvc(digest: str, target: Path) -> bool:
+    for files in _local_models():
+        served = {name: files[name] for name in served_among(files)}
+        if served and all(map(Path.is_file, served.values())):
+            shutil.rmtree(target)
+            copy_files(served, target)
+            if is_intact(target, digest):
+                return True
+    return False
+
+
+def _local_models() -> Iterator[dict[str, Path]]:
+    for folder in layout.MODELS.glob("*/"):
+        yield {name: folder / name for name in files_in(folder)}
+    cache = dvc.find_cache()
+    for listing in cache.small_listings():
+        yield {name: cache.path(md5) for name, md5 in listing.items()}
+
+
+def _uri(store: Store, version: int) -> str:
+    return str(store.client.get_model_version_download_uri(store.name, str(version)))
+
+
+def _repository(store: Store, version: int) -> Any:
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    return get_artifact_repository(_uri(store, version), tracking_uri=store.location.uri)
+
+
+def _names(store: Store, version: int, folder: str | None) -> set[str]:
+    return {Path(file.path).name for file in _repository(store, version).list_artifacts(folder)}

@@ -2,16 +2,22 @@
 
 import gzip
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from bakeoff.config.params import parse_params
 from bakeoff.data.dataset import load_dataset
+from bakeoff.data.reading.batch import options_for
+from bakeoff.data.reading.read import read_batches
+from bakeoff.data.reading.rows import typed_rows
+from bakeoff.data.reading.source import find_source
+from bakeoff.data.validation.contract import load_contract
 from bakeoff.data.validation.inspection import inspect_data
 from bakeoff.data.validation.validate import validate_data
+from bakeoff.params import parse_params
 
 
 def params_for(train="*.csv", target="kind", **data):
@@ -24,8 +30,33 @@ def inspected(*arguments, **data):
 
 
 def validated(*arguments, **data):
-    validate_data(params_for(*arguments, **data))
+    validate_data(params_for(*arguments, **data).data)
     return load_dataset()
+
+
+def column_of(cells, name="a.csv", contract="", **options):
+    """The data set whose column `x` has these cells, and that column's values."""
+    count = len(cells)
+    table = pd.DataFrame({"x": cells, "row": np.arange(count), "kind": np.arange(count) % 2})
+    write(table, name, **options)
+    Path("contract.yaml").write_text(contract and f"columns: {{x: {{{contract}}}}}")
+    dataset = inspect_data(params_for(name, keep=["x", "row"]).data, load_contract()).dataset
+    return dataset, values_of(dataset.schema, dataset.rows)
+
+
+def values_of(schema, rows, name="x"):
+    if name in schema.coded:
+        at = schema.coded.index(name)
+        return [rows.levels[at][code] for code in rows.codes[:, at]]
+    return rows.numbers[:, schema.numeric.index(name)].tolist()
+
+
+def read_for(schema, content, name="new.txt", **options):
+    """The values of `x` in a later file."""
+    source = find_source(write(content, name))
+    batches = read_batches(source, replace(options_for(schema), **options))
+    only = replace(schema, columns={"x": schema.columns["x"]})
+    return [value for batch in batches for value in values_of(only, typed_rows(batch, only))]
 
 
 def write(content, name="rows.csv", **options):

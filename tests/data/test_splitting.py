@@ -1,4 +1,3 @@
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -6,12 +5,15 @@ import pytest
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
-from bakeoff.config.files import read_json
-from bakeoff.config.params import SplitParams, load_params
-from bakeoff.data.dataset import ROW_ARRAYS, Dataset, save_dataset
-from bakeoff.data.split import load_split
-from bakeoff.data.splitting import hold_out, make_split, split_data
-from bakeoff.inference import runtime
+from bakeoff.config.files import read_typed
+from bakeoff.config.sections import SplitParams
+from bakeoff.data.dataset import Dataset, save_dataset
+from bakeoff.data.holdout import hold_out
+from bakeoff.data.split import SplitSummary, load_split, make_split, split_data
+from bakeoff.data.units import split_prints
+from bakeoff.params import load_params
+from bakeoff.serving.cells import hash_texts
+from bakeoff.serving.schema import Rows, Schema, fingerprints, identities
 from tests.projects import write_params
 
 
@@ -21,29 +23,24 @@ def dataset_of(labels, values=None, *, groups=None, times=None, test=0, repeats=
     count = len(labels)
     values = np.arange(count) if values is None else np.asarray(values)
     classes = [f"c{index}" for index in range(labels.max() + 1)]
-    schema = runtime.Schema(classes, "y", {"x": "number"}, {}, repeats=repeats)
-    rows = runtime.Rows(values.astype(np.float32)[:, None], np.empty((count, 0), np.int32), [])
+    schema = Schema(classes, "y", {"x": "number"}, {}, low_cardinality=repeats)
+    rows = Rows(values.astype(np.float64)[:, None], np.empty((count, 0), np.int32), [])
     supplied = np.arange(count) >= count - test
-    prints = runtime.fingerprints(schema, rows)
+    prints, hashes = fingerprints(schema, rows), hash_texts(classes)[labels]
     return Dataset(
         schema,
         rows,
         ["train.csv", "test.csv"],
         "digest",
         labels,
-        runtime.identities(schema, prints, runtime.hash_texts(classes)[labels]),
+        identities(schema, prints, hashes),
+        identities(schema, split_prints(schema, rows, prints), hashes),
         supplied,
         supplied.astype(int),
         np.arange(count) + 2,
-        None if groups is None else runtime.hash_texts([str(group) for group in groups]),
+        None if groups is None else hash_texts([str(group) for group in groups]),
         None if times is None else np.asarray(times, np.float64),
     )
-
-
-def taken(dataset, rows):
-    arrays = {name: getattr(dataset, name) for name in ROW_ARRAYS}
-    arrays = {name: array[rows] for name, array in arrays.items() if array is not None}
-    return replace(dataset, rows=dataset.rows.take(rows), **arrays)
 
 
 def split_of(dataset, **keys):
@@ -88,7 +85,7 @@ def test_nothing_leaks_and_file_order_never_matters(seed, folds):
     assert len(set(split.held_out)) == len(split.held_out)
     if dataset.times is None:
         assert {*split.train, *split.held_out, *split.test} == set(range(len(dataset.labels)))
-    shuffled = taken(dataset, np.random.default_rng(0).permutation(len(dataset.labels)))
+    shuffled = dataset.take(np.random.default_rng(0).permutation(len(dataset.labels)))
     again = split_of(shuffled, folds=folds, seed=seed)
     for ours, theirs in zip(parts(split), parts(again), strict=True):
         assert np.array_equal(dataset.identities[ours], shuffled.identities[theirs])
@@ -118,7 +115,7 @@ def test_the_seed_chooses_the_rows_and_a_prefix_is_a_fair_sample():
 @pytest.mark.parametrize("seed", range(5))
 def test_a_grown_data_set_moves_few_rows(seed):
     grown = dataset_of(np.random.default_rng(seed).integers(3, size=1200))
-    before, after = split_of(taken(grown, np.arange(1000)), seed=seed), split_of(grown, seed=seed)
+    before, after = split_of(grown.take(np.arange(1000)), seed=seed), split_of(grown, seed=seed)
     stayed = sum(np.isin(a, b).sum() for a, b in zip(parts(before), parts(after), strict=True))
     assert stayed >= 970
 
@@ -233,9 +230,9 @@ def test_the_stage_writes_the_same_bytes_twice(tmp_path, monkeypatch):
     save_dataset(dataset_of(np.arange(100) % 2))
     written = []
     for _ in range(2):
-        split_data(load_params())
+        split_data(load_params().split)
         written.append({path.name: path.read_bytes() for path in layout.SPLIT.iterdir()})
     assert written[0] == written[1]
     assert len(load_split().test) == 20
     counts = {"train": [30, 30], "validation": [10, 10], "test": [10, 10]}
-    assert read_json(layout.SPLIT / "summary.json") == {"counts": counts, "notes": []}
+    assert read_typed(layout.SPLIT_SUMMARY, SplitSummary) == SplitSummary(counts, [])

@@ -1,31 +1,40 @@
-"""The files that the stages before `compare` leave behind, from simulated answers."""
+"""The files that the stages before `compare` leave behind, from simulated predictions."""
 
 import numpy as np
 
 from bakeoff.config import layout
-from bakeoff.config.files import read_json, write_json
-from bakeoff.config.params import parse_params
-from bakeoff.data.dataset import Dataset, save_dataset
-from bakeoff.data.split import Fold, Split, save_split
-from bakeoff.inference.runtime import Rows, Schema
-from bakeoff.models.results import Evaluation, Training, save_evaluation, save_training
-from bakeoff.report.compare import compare_variants
-from bakeoff.statistics.answers import Answers
-from bakeoff.statistics.metrics import summarize
+from bakeoff.config.files import write_typed
+from bakeoff.data.dataset import Dataset, ValidationSummary, save_dataset
+from bakeoff.data.holdout import Fold
+from bakeoff.data.split import Split, SplitSummary, save_split
+from bakeoff.estimators.base import Layer
+from bakeoff.params import parse_params
+from bakeoff.report.page import compare_variants
+from bakeoff.serving.schema import Rows, Schema
+from bakeoff.statistics.metric import Predictions
+from bakeoff.tasks.classification.scores import summarize
+from bakeoff.training.results import (
+    Evaluation,
+    Metrics,
+    Training,
+    load_leaderboard,
+    save_evaluation,
+    save_training,
+)
 
 SCRIPT, FORMULA = "<script>x</script>", "=1+1"
 FIRST_VALUE = 700_000  # A table's first column is this plus the row's position.
 SOURCE = "private-file.csv"
 
 
-def simulated_answers(labels, classes, accuracy, seed):
+def simulated_predictions(labels, classes, accuracy, seed):
     random = np.random.default_rng(seed)
     other = (labels + random.integers(1, classes, len(labels))) % classes
     predicted = np.where(random.random(len(labels)) < accuracy, labels, other)
     logits = random.normal(0, 0.3, (len(labels), classes))
     logits[np.arange(len(labels)), predicted] += np.log(classes) + random.uniform(2, 6, len(labels))
     odds = np.exp(logits, dtype=np.float32)
-    return Answers(labels, predicted, odds / odds.sum(axis=1, keepdims=True))
+    return Predictions(labels, predicted, odds / odds.sum(axis=1, keepdims=True))
 
 
 def simulated_dataset(rows, classes, columns, image, source):
@@ -38,14 +47,23 @@ def simulated_dataset(rows, classes, columns, image, source):
     else:
         kinds = dict.fromkeys(columns, "number") | {"sown": "date", "soil": "category"}
         schema = Schema(classes, "kind", kinds, {})
-        numbers = random.normal(size=(rows, len(columns) + 1)).round(2).astype(np.float32)
+        numbers = random.normal(size=(rows, len(columns) + 1)).round(2)
         numbers[:, 0], numbers[:, -1] = FIRST_VALUE + positions, 19_000
         numbers[::7, 1] = np.nan
         content = Rows(numbers, positions[:, None] % 3, [["", "<b>clay</b>", "secret-loam"]])
     zeros, identities = np.zeros(rows, int), positions.astype(np.uint64)
     labels = random.permutation(rows) % len(classes)
     return Dataset(
-        schema, content, [source], "", labels, identities, zeros > 0, zeros, positions + 2
+        schema,
+        content,
+        [source],
+        "",
+        labels,
+        identities,
+        identities,
+        zeros > 0,
+        zeros,
+        positions + 2,
     )
 
 
@@ -74,25 +92,27 @@ def write_results(
         split = Split(parts, rest, test)
     save_dataset(dataset)
     save_split(split)
-    write_json(layout.SPLIT / "summary.json", {"notes": [f"{source}, row 5 repeats row 4."]})
-    found = {"rows": rows, "files": 1, "expectations": 12, "success": True, "notes": []}
-    write_json(layout.DATA_REPORTS / "validation.json", found | {"left_out": {"id": "a counter"}})
+    write_typed(layout.SPLIT_SUMMARY, SplitSummary({}, [f"{source}, row 5 repeats row 4."]))
+    found = ValidationSummary(rows, len(columns), 1, 12, True, {"id": "a counter"}, [])
+    write_typed(layout.VALIDATION_SUMMARY, found)
     for position, (name, accuracy) in enumerate(accuracies.items()):
         if isinstance(accuracy, str):
-            failure = {"status": "failed", "cause": accuracy}
-            write_json(layout.VARIANT_REPORTS / name / "metrics.json", failure)
+            failure = Metrics("failed", accuracy)
+            write_typed(layout.VARIANT_REPORTS / name / "metrics.json", failure)
             continue
         held_out = [
-            simulated_answers(
+            simulated_predictions(
                 dataset.labels[split.held_out], len(classes), accuracy, (position, seed)
             )
             for seed in range(params.repeats)
         ]
         accuracy = (test_accuracies or accuracies)[name]
-        tested = simulated_answers(dataset.labels[test], len(classes), accuracy, 1000 + position)
+        tested = simulated_predictions(
+            dataset.labels[test], len(classes), accuracy, 1000 + position
+        )
         save_evaluation(name, Evaluation(held_out, tested))
-        metrics = {"status": "ok", "test": summarize(tested)}
-        write_json(layout.VARIANT_REPORTS / name / "metrics.json", metrics)
+        metrics = Metrics("ok", test=summarize(tested))
+        write_typed(layout.VARIANT_REPORTS / name / "metrics.json", metrics)
         save_training(name, simulated_training(dataset.schema))
         (layout.MODELS / name / "model.onnx").write_bytes(bytes(4000))
     return params
@@ -107,7 +127,7 @@ def simulated_training(schema):
     return Training(
         "ok",
         parameters=1000,
-        layers=[{"name": "dense", "kind": "Dense", "shape": "3", "parameters": 1000}],
+        layers=[Layer("dense", "Dense", "3", 1000)],
         curves=curves,
         shifted={"0": 0.9, "1": 0.85, "2": 0.6} if schema.image else {},
         importance={name: 0.2 / place for place, name in enumerate(schema.columns, 1)},
@@ -117,4 +137,4 @@ def simulated_training(schema):
 def compared(accuracies, **options):
     """Run the stage on simulated results, and return the leaderboard."""
     compare_variants(write_results(accuracies, **options))
-    return read_json(layout.LEADERBOARD)
+    return load_leaderboard()

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from bakeoff.report.advice import next_steps
+from bakeoff.report.comparison import load_comparison
 from bakeoff.report.leaderboard import build_leaderboard
-from bakeoff.report.outcomes import load_outcomes
-from bakeoff.report.variant_view import view_variant
-from bakeoff.statistics.answers import Answers
+from bakeoff.report.views import view_variant
+from bakeoff.statistics.metric import Predictions
 from tests.report.results import write_results
 
 RISING = [
@@ -16,14 +16,14 @@ RISING = [
 ]
 
 
-def advice(accuracies, answers=None, **training):
-    outcomes = load_outcomes(write_results(accuracies))
-    board = build_leaderboard(outcomes)
-    leader = outcomes.finished[board["best"]]
-    held_out = [answers] if answers else leader.held_out
+def advice(accuracies, predictions=None, **training):
+    comparison = load_comparison(write_results(accuracies))
+    board = build_leaderboard(comparison)
+    leader = comparison.finished[board.best]
+    held_out = [predictions] if predictions else leader.held_out
     leader = replace(leader, held_out=held_out, training=replace(leader.training, **training))
-    view = view_variant(leader, outcomes.dataset.schema.classes)
-    steps = next_steps(outcomes.params, board, view, 0)
+    view = view_variant(leader, comparison.dataset.schema.classes)
+    steps = next_steps(comparison.params, board, view, 0)
     return [f"{step.title}: {step.code}" for step in steps]
 
 
@@ -52,6 +52,6 @@ def test_a_weak_spot_is_named_only_when_it_is_there(finding, step):
 def test_accuracy_that_hides_a_rare_class_is_pointed_out():
     labels = np.repeat([0, 1, 2], [260, 20, 20])
     predicted = np.where(labels == 2, 0, labels)
-    steps = advice({"a": 0.9}, Answers(labels, predicted, np.eye(3)[predicted]))
+    steps = advice({"a": 0.9}, Predictions(labels, predicted, np.eye(3)[predicted]))
     assert steps[0].endswith("metric: balanced_accuracy")
     assert "Help class “rose”: class_weight: balanced" in steps

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from bakeoff.config import layout
-from bakeoff.config.files import write_json
+from bakeoff.config.files import write_typed
 from bakeoff.report.confusion_picture import (
     RIGHT,
     WRONG,
@@ -11,6 +11,8 @@ from bakeoff.report.confusion_picture import (
     confusion_picture,
     draw_confusion,
 )
+from bakeoff.tasks.classification.scores import ConfusionMatrix
+from bakeoff.training.results import Confusion
 
 
 @pytest.mark.parametrize("classes", [2, 26, 200])
@@ -19,8 +21,8 @@ def test_test_rows_are_drawn_true_class_down_and_in_the_same_bytes(classes):
     counts[0] = counts[-1]  # The first class is always taken for the last.
     names = ["line\nbreak", "猫", *(f"Größe {i}" for i in range(classes - 2))]
     folder = layout.VARIANT_REPORTS / "cnn"
-    parts = {"test": {"counts": counts.tolist()}, "validation": {"counts": counts.T.tolist()}}
-    write_json(folder / "confusion.json", {"classes": names} | parts)
+    parts = (ConfusionMatrix(part.tolist(), {}, {}) for part in (counts.T, counts))
+    write_typed(folder / "confusion.json", Confusion(names, *parts))
     draw_confusion("cnn")
     first = (folder / "confusion.png").read_bytes()
     draw_confusion("cnn")
@@ -46,6 +48,6 @@ def test_the_title_the_labels_and_the_counts_are_all_written():
     assert below_the_title[0] == below_the_title[1] != below_the_title[3]
 
 
-def test_commonest_confusions_skip_right_answers_and_empty_cells():
+def test_commonest_confusions_skip_right_predictions_and_empty_cells():
     counts = np.array([[99, 0, 2], [7, 99, 0], [0, 0, 99]])
     assert commonest_confusions(counts, 5) == [(1, 0, 7), (0, 2, 2)]

@@ -11,15 +11,15 @@ from tests.report.results import FORMULA, SCRIPT, compared
 
 def test_scores_are_short_and_plots_hold_every_variant_and_row():
     board = compared({"a": 0.9, "b": 0.6, "wild": "diverged"}, classes=[SCRIPT, FORMULA])
-    leader = board["variants"][0]
+    leader = vars(board.variants[0])
     names = {"accuracy": "score", "low": "low", "high": "high", "test": "test_score"}
     assert read_json(layout.SCORES / "a.json") == {k: round(leader[v], 4) for k, v in names.items()}
     curves = read_json(layout.PLOTS / "curves.json")
     assert {point["variant"] for point in curves if point["epoch"] == 150} == {"a", "b"}
     cells = read_json(layout.PLOTS / "confusion.json")
     right = sum(cell["rows"] for cell in cells if cell["actual"] == cell["predicted"])
-    assert sum(cell["rows"] for cell in cells) == board["rows"]
-    assert right / board["rows"] == pytest.approx(leader["score"])
+    assert sum(cell["rows"] for cell in cells) == board.rows
+    assert right / board.rows == pytest.approx(leader["score"])
     assert "</script" not in json.dumps(cells)
 
 

@@ -3,22 +3,21 @@ import pytest
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
-from bakeoff.config.files import read_json
-from bakeoff.report.compare import compare_variants
-from bakeoff.report.leaderboard import build_leaderboard
-from bakeoff.report.leaderboard_text import console_leaderboard, markdown_leaderboard
-from bakeoff.report.outcomes import load_outcomes
+from bakeoff.report.comparison import load_comparison
+from bakeoff.report.leaderboard import build_leaderboard, console_leaderboard, markdown_leaderboard
+from bakeoff.report.page import compare_variants
+from bakeoff.training.results import load_leaderboard
 from tests.report.results import SCRIPT, compared, write_results
 
 METRICS = ["accuracy", "balanced_accuracy", "macro_f1", "log_loss", "roc_auc"]
 
 
 def leaderboard_of(accuracies, **options):
-    return build_leaderboard(load_outcomes(write_results(accuracies, **options)))
+    return build_leaderboard(load_comparison(write_results(accuracies, **options)))
 
 
 def column(leaderboard, key):
-    return [entry[key] for entry in leaderboard["variants"]]
+    return [getattr(entry, key) for entry in leaderboard.variants]
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -30,28 +29,28 @@ def test_held_out_rows_decide_the_order_and_test_rows_do_not(metric):
     assert column(board, "tied_with_best") == [True, False]
     strong, weak = column(board, "test_score")
     assert (strong > weak) == (metric == "log_loss")
-    assert board["summary"].startswith("strong leads with")
-    assert "ahead of weak" in board["summary"]
+    assert board.summary.startswith("strong leads with")
+    assert "ahead of weak" in board.summary
 
 
 def test_a_small_lead_is_too_close_to_call():
     board = leaderboard_of({"one": 0.9, "two": 0.9, "poor": 0.5})
     assert column(board, "tied_with_best") == [True, True, False]
-    assert board["summary"].startswith("Too close to call")
-    assert "poor" not in board["summary"]
+    assert board.summary.startswith("Too close to call")
+    assert "poor" not in board.summary
     lines = console_leaderboard(board).splitlines()
     assert ["tied" in line for line in lines[4:7]] == [False, True, False]
 
 
 def test_a_leader_that_only_guesses_is_not_called_a_winner():
     board = leaderboard_of({"guess": 1 / 3, "worse": 0.05})
-    assert board["summary"].startswith("No variant is clearly better than a blind guess")
+    assert board.summary.startswith("No variant is clearly better than a blind guess")
 
 
 def test_failed_variants_come_last_with_their_cause():
     board = compared({"wild": "the loss became NaN", "calm": 0.9})
     assert column(board, "status") == ["ok", "failed"]
-    assert board["variants"][1]["cause"] == "the loss became NaN"
+    assert board.variants[1].cause == "the loss became NaN"
     assert "wild failed: the loss became NaN" in console_leaderboard(board)
     assert "the loss became NaN" in layout.REPORT.read_text()
 
@@ -64,8 +63,8 @@ def test_when_all_fail_each_cause_is_given():
 def test_a_removed_variant_leaves_though_its_folder_stays():
     compared({"kept": 0.8, "removed": 0.99})
     compare_variants(write_results({"kept": 0.8}))
-    assert column(read_json(layout.LEADERBOARD), "name") == ["kept"]
-    assert [path.name for path in layout.SCORES.iterdir()] == ["kept.json"]
+    assert column(load_leaderboard(), "name") == ["kept"]
+    assert {path.name for path in layout.SCORES.iterdir()} == {"kept.json", "GENERATED.txt"}
 
 
 def test_seed_luck_is_either_measured_or_owned_up_to():

@@ -9,10 +9,10 @@ import pytest
 
 from bakeoff.config import layout
 from bakeoff.data.split import load_split
-from bakeoff.models.results import Evaluation, load_evaluation, save_evaluation
 from bakeoff.report.charts import axis
-from bakeoff.report.compare import compare_variants
-from bakeoff.statistics.answers import Answers
+from bakeoff.report.page import compare_variants
+from bakeoff.statistics.metric import Predictions
+from bakeoff.training.results import Evaluation, load_evaluation, save_evaluation
 from tests.report.results import FORMULA, SCRIPT, SOURCE, compared, write_results
 
 
@@ -46,7 +46,7 @@ def test_the_shareable_edition_holds_no_rows_pictures_or_file_names(image, priva
     for text in private:
         assert text in full
         assert text not in shareable
-    for text in (board["summary"], "Confusion matrix", "Reliability", "Class shares", "By class"):
+    for text in (board.summary, "Confusion matrix", "Reliability", "Class shares", "By class"):
         assert text in full
         assert text in shareable
     assert ("off centre" if image else "Permutation importance:") in shareable
@@ -58,8 +58,8 @@ def test_suspects_name_the_file_and_row_of_flipped_labels_and_run_no_formula():
     labels, flipped = evaluation.validation[0].labels, [3, 50, 120]
     truth = labels.copy()
     truth[flipped] = (labels[flipped] + 1) % 3
-    answers = Answers(labels, truth, np.eye(3)[truth] * 0.997 + 0.001)
-    save_evaluation("a", Evaluation([answers], evaluation.test))
+    predictions = Predictions(labels, truth, np.eye(3)[truth] * 0.997 + 0.001)
+    save_evaluation("a", Evaluation([predictions], evaluation.test))
     compare_variants(params)
     written = ["'=1+1", SCRIPT, "-1"]
     assert [(s["file"], int(s["row"]), s["label"], s["suggested"]) for s in suspects()] == [
@@ -75,8 +75,8 @@ def test_another_process_writes_the_same_bytes_without_heavy_libraries(tmp_path)
     first = outputs()
     layout.PARAMS.write_text(params.model_dump_json(exclude_unset=True))
     code = (
-        "import sys; from bakeoff.config.params import load_params;"
-        "from bakeoff.report.compare import compare_variants; compare_variants(load_params());"
+        "import sys; from bakeoff.params import load_params;"
+        "from bakeoff.report.page import compare_variants; compare_variants(load_params());"
         "print({'pandas', 'matplotlib', 'sklearn', 'scipy.stats'} & set(sys.modules))"
     )
     for path in first:
@@ -88,7 +88,7 @@ def test_another_process_writes_the_same_bytes_without_heavy_libraries(tmp_path)
 
 def test_a_perfect_variant_on_a_handful_of_rows():
     board = compared({"perfect": 1.0}, rows=9, metric="roc_auc")
-    assert board["best"] == "perfect"
+    assert board.best == "perfect"
     assert suspects() == []
     assert "Most confident mistakes" not in layout.REPORT.read_text()
 

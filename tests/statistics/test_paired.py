@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import binom
 
 from bakeoff.statistics.bounds import lower_bound, sample_of
-from bakeoff.statistics.metrics import higher_is_better, score
-from bakeoff.statistics.paired import paired_difference
-from bakeoff.statistics.terms import Terms
+from bakeoff.statistics.intervals import paired_difference
+from bakeoff.statistics.metric import Terms
+from bakeoff.tasks.classification.metrics import ACCURACY
 
 
 def test_accuracy_agrees_with_the_exact_mcnemar_test(erring):
@@ -14,7 +14,7 @@ def test_accuracy_agrees_with_the_exact_mcnemar_test(erring):
         for losses in range(10):
             pair = erring(labels, range(losses)), erring(labels, range(30, 30 + wins))
             exact = binom.sf(wins - 1, wins + losses, 0.5) < 0.05
-            assert (paired_difference("accuracy", *pair, 0.95).low > 0) == exact, (wins, losses)
+            assert (paired_difference(ACCURACY, *pair, 0.95).low > 0) == exact, (wins, losses)
 
 
 @pytest.mark.parametrize("rows", [5, 40, 200])
@@ -31,12 +31,12 @@ def test_positive_means_better_and_swapping_mirrors(model, metric):
     good, poor = model(labels, 2.3), model(labels, 1.3)
     ahead = paired_difference(metric, good, poor, 0.95)
     behind = paired_difference(metric, poor, good, 0.95)
-    gap = score(metric, good) - score(metric, poor)
-    assert ahead.difference == pytest.approx(gap if higher_is_better(metric) else -gap)
+    gap = metric.score(good) - metric.score(poor)
+    assert ahead.difference == pytest.approx(gap if metric.higher_is_better else -gap)
     assert 0 < ahead.low < ahead.difference < ahead.high
     assert (behind.low, behind.high) == pytest.approx((-ahead.high, -ahead.low))
 
 
 def test_different_rows_are_refused(erring):
     with pytest.raises(ValueError, match="same rows"):
-        paired_difference("accuracy", erring(np.arange(3)), erring(np.arange(3)[::-1]), 0.95)
+        paired_difference(ACCURACY, erring(np.arange(3)), erring(np.arange(3)[::-1]), 0.95)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bakeoff.statistics.metrics import score
 from bakeoff.statistics.ranking import rank_variants
+from bakeoff.tasks.classification.metrics import ACCURACY
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 LABELS = np.arange(600) % 3
@@ -10,16 +10,16 @@ ONE_SPLIT = np.zeros(600, int)
 
 
 def rank(held_out, folds=ONE_SPLIT, groups=None):
-    return rank_variants("accuracy", held_out, folds, 0.95, groups)
+    return rank_variants(ACCURACY, held_out, folds, 0.95, groups)
 
 
-def test_order_ties_and_gaps(model, metric):
+def test_order_ties_and_differences(model, metric):
     good = model(LABELS, 2.3)
     held_out = {"poor": [model(LABELS, 1)], "good": [good], "copy": [good]}
     leader, copy, poor = rank_variants(metric, held_out, ONE_SPLIT, 0.95)
     assert [leader.name, copy.name, poor.name] == ["good", "copy", "poor"]
     assert leader.tied_with_best and copy.tied_with_best and not poor.tied_with_best
-    assert leader.low < leader.score == pytest.approx(score(metric, good))
+    assert leader.low < leader.score == pytest.approx(metric.score(good))
     assert leader.score < leader.high and leader.spread is None and leader.behind == 0
     assert poor.behind == pytest.approx(abs(leader.score - poor.score))
     assert 0 < poor.behind_low < poor.behind < poor.behind_high
@@ -30,7 +30,7 @@ def test_a_clear_winner_is_found_over_folds_and_seeds(model, metric):
     held_out = {name: [model(LABELS, skill) for _ in range(3)] for name, skill in skills.items()}
     good, poor = rank_variants(metric, held_out, np.arange(600) % 5, 0.95)
     assert good.name == "good" and not poor.tied_with_best and good.spread > 0
-    assert good.score == pytest.approx(np.mean([score(metric, a) for a in held_out["good"]]))
+    assert good.score == pytest.approx(np.mean([metric.score(a) for a in held_out["good"]]))
 
 
 def test_more_variants_folds_and_groups_each_ask_for_more_evidence(erring):

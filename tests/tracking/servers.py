@@ -1,6 +1,8 @@
 """Real servers on loopback, which tests start and stop."""
 
 import os
+import re
+import shlex
 import shutil
 import signal
 import socket
@@ -9,10 +11,13 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import pytest
 import requests
+
+from tests.projects import REPOSITORY
 
 
 def required(program, *folders):
@@ -79,9 +84,15 @@ def postgresql():
 
 
 def mlflow_server(database, folder):
+    """The command in docs/ci.md, on loopback, and as strict about sources as MLflow advises."""
+    manual = (REPOSITORY / "docs/ci.md").read_text().replace("\\\n", "")
+    words = shlex.split(re.search(r"(?m)^mlflow server (.*)", manual)[1])
+    options = dict(zip(words[::2], words[1::2], strict=True))
     port = free_port()
-    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", port]
-    command += ["--workers", "1", "--backend-store-uri", database]
-    return serving(
-        command, port, "/health", folder, {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    )
+    options |= {"--host": "127.0.0.1", "--port": port, "--workers": 1}
+    options |= {"--backend-store-uri": database, "--artifacts-destination": folder / "artifacts"}
+    options["--allowed-hosts"] += f",127.0.0.1:{port}"
+    command = [sys.executable, "-m", "mlflow", "server", *chain(*options.items())]
+    env = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    env["MLFLOW_CREATE_MODEL_VERSION_SOURCE_VALIDATION_REGEX"] = "^mlflow-artifacts:/"
+    return serving(command, port, "/health", folder, env)

@@ -9,15 +9,14 @@ from pathlib import Path
 import mlflow
 import pytest
 
-from bakeoff.config.params import load_params
+from bakeoff.params import load_params
 from bakeoff.tracking import local_store, names
 from bakeoff.tracking import runs as run_logging
+from bakeoff.tracking.candidates import flatten
 from bakeoff.tracking.card import code
 from bakeoff.tracking.location import find_store
 from bakeoff.tracking.mirror import is_mirrored, mirror
-from bakeoff.tracking.store import flatten
-from tests.projects import LINEAR, flowers, run
-from tests.tracking.workspace import (
+from tests.driving import (
     GOOD,
     VARIANTS,
     alias,
@@ -29,6 +28,7 @@ from tests.tracking.workspace import (
     snapshot,
     versions,
 )
+from tests.projects import LINEAR, flowers, run
 
 
 def statuses():
@@ -113,6 +113,7 @@ def test_the_quick_look_sees_what_mlflow_has_lost_and_it_comes_back(project, los
     assert local_store.whole_results(find_store(), "flowers") == whole
     challenger = client().get_model_version_by_alias("flowers", "challenger")
     assert local_store.aliased_model(find_store(), "flowers", "challenger") == (
+        int(challenger.version),
         challenger.tags[names.MODEL_DIGEST],
         Path(challenger.source, "artifacts"),
     )
@@ -151,7 +152,7 @@ def test_a_new_store_is_filled_whatever_the_shell_has_set(project, monkeypatch, 
     monkeypatch.setenv("MLFLOW_RUN_ID", runs()[0].info.run_id)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/elsewhere/team.db")
     (tmp_path / "elsewhere").mkdir()
-    (tmp_path / "elsewhere/team.db.new").write_text("what a kill during creation leaves")
+    (tmp_path / "elsewhere/.team.db.1").write_text("what a kill during creation leaves")
     assert not is_mirrored(load_params())
     mirror(load_params())
     assert statuses() == WHOLE

@@ -1,19 +1,18 @@
 """Serving through MLflow.
 
-format_1/ is a model as bakeoff stored it in format 1, and must keep giving its recorded answers.
-Never remake it for a change of code. For a new format, make a folder beside it, in a project from
+Each format_N/ is a model as bakeoff stored it, and must keep its recorded predictions.
+Never remake one for a change of code. For a new format, make another folder, in a project from
 `make_project(folder, variants={"good": GOOD})` after `dvc repro`:
 
     save_model(Path("models/good"), target)     # bakeoff.tracking.packaging
     rows = flowers(12, seed=5).drop(columns="kind")
-    rows.join(mlflow.pyfunc.load_model(target).predict(rows)).to_csv(target / "answers.csv")
+    rows.join(mlflow.pyfunc.load_model(target).predict(rows)).to_csv(target / "predictions.csv")
 
-Then cut `model_code_path` in MLmodel down to the file's name.
+Then cut each path in MLmodel down to the name of its file.
 """
 
 import base64
 import io
-import json
 import os
 import sys
 from pathlib import Path
@@ -24,23 +23,24 @@ import pandas as pd
 import pytest
 import requests
 from mlflow.exceptions import MlflowException
-from mlflow.pyfunc.scoring_server import invocations
 from PIL import Image
 
-from bakeoff.inference.stored import load_model
+import bakeoff
+from bakeoff.serving.loading import load_model
 from bakeoff.tracking.location import find_store
 from bakeoff.tracking.packaging import save_model
+from tests.driving import GOOD, promote, reproduce, versions
+from tests.invoking import bakeoff as command
 from tests.projects import flowers, run
+from tests.tracking.posting import post, probabilities
 from tests.tracking.servers import free_port, serving
-from tests.tracking.workspace import GOOD, promote, reproduce, versions
 
-FORMAT_1 = Path(__file__).with_name("format_1")
 ROWS = flowers(30, seed=3).drop(columns="kind").round(0)
 
 
 @pytest.fixture(scope="module")
 def models(built):
-    """The logged model and the runtime that was scored."""
+    """The logged model and the stored that was scored."""
     (stored,) = [
         path.parents[1]
         for path in (built / "mlruns").rglob("model.onnx")
@@ -49,20 +49,10 @@ def models(built):
     return mlflow.pyfunc.load_model(str(stored)), load_model(built / "models/good")
 
 
-def probabilities(answers):
-    return answers.filter(like="probability_").to_numpy(np.float32)
-
-
-def post(model, body):
-    kind, text = ("text/csv", body) if isinstance(body, str) else ("application/json", None)
-    answer = invocations(text or json.dumps(body), kind, model, None)
-    return pd.DataFrame(json.loads(answer.response)["predictions"])
-
-
-def test_every_form_of_the_same_rows_gets_the_runtimes_answers(models):
-    served, runtime = models
+def test_every_form_of_the_same_rows_gets_the_stored_models_predictions(models):
+    served, stored = models
     records = ROWS.to_dict("records")
-    for answers in (
+    for predictions in (
         served.predict(ROWS),
         served.predict(ROWS.astype({"length": "int64", "width": "int64"})),
         served.predict(ROWS.iloc[:, ::-1].assign(extra=1)),
@@ -76,22 +66,38 @@ def test_every_form_of_the_same_rows_gets_the_runtimes_answers(models):
         post(served, {"inputs": ROWS.to_numpy().tolist()}),
         post(served, {"instances": records}),
     ):
-        assert answers.prediction.tolist() == runtime.predict(ROWS).tolist()
-        assert np.array_equal(probabilities(answers), runtime.predict_proba(ROWS))
-        assert np.allclose(answers.confidence, probabilities(answers).max(axis=1))
-    assert post(served, {"inputs": records[0]}).prediction[0] == runtime.predict(ROWS)[0]
+        assert predictions.prediction.tolist() == stored.predict(ROWS).tolist()
+        assert np.array_equal(probabilities(predictions), stored.predict_proba(ROWS))
+        assert np.allclose(predictions.confidence, probabilities(predictions).max(axis=1))
+    assert post(served, {"inputs": records[0]}).prediction[0] == stored.predict(ROWS)[0]
 
 
 @pytest.mark.parametrize("key", ["dataframe_records", "inputs", "instances"])
-def test_gaps_are_filled_as_in_training(models, key):
-    served, runtime = models
+def test_missing_values_are_filled_as_in_training(models, key):
+    served, stored = models
     records = [
         {"length": None, "width": 7, "soil": "clay"},
         {"length": 9, "width": 5, "soil": None},
     ]
     with pytest.warns(UserWarning, match="empty cells"):
-        answers, expected = post(served, {key: records}), runtime.predict_proba(records)
-    assert np.array_equal(probabilities(answers), expected)
+        predictions, expected = post(served, {key: records}), stored.predict_proba(records)
+    assert np.array_equal(probabilities(predictions), expected)
+
+
+def test_every_interface_names_the_version_that_predicted(project, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", find_store().uri)
+    reproduce(variants={"only": GOOD | {"rounds": 12}})
+    assert promote().version == 2
+    columns = ["prediction", "confidence", *(f"probability_{k}" for k in ("aster", "iris", "rose"))]
+    served = mlflow.pyfunc.load_model("models:/flowers@champion")
+    ROWS.to_csv("new.csv", index=False)
+    command("predict", "new.csv", "--output", "out.csv")
+    for predictions in (served.predict(ROWS), post(served, ROWS.to_csv()), pd.read_csv("out.csv")):
+        assert list(predictions) == [*columns, "model_version"]
+        assert set(predictions.model_version) == {2}
+    command("predict", "new.csv", "--output", "out.csv", "--variant", "only")
+    assert list(pd.read_csv("out.csv")) == columns
+    assert (bakeoff.load().version, bakeoff.load("only").version) == (2, None)
 
 
 def test_bad_input_gives_its_message_and_force_waives_the_contract(models):
@@ -122,23 +128,25 @@ def test_images_come_as_pixels_or_files(project, tmp_path):
         Image.fromarray(picture).save(file := io.BytesIO(), "PNG")
         files.append(base64.b64encode(file.getvalue()).decode())
     expected = load_model(Path("models/good")).predict_proba(pixels[:8])
-    for answers in (
+    for predictions in (
         served.predict(pixels[:8]),
         served.predict(table[:8]),
         post(served, {"inputs": pixels[:8].tolist()}),
         post(served, {"inputs": files}),
         post(served, {"dataframe_records": [{"image": file} for file in files]}),
     ):
-        assert np.array_equal(probabilities(answers), expected)
+        assert np.array_equal(probabilities(predictions), expected)
 
 
-def test_a_model_of_format_1_still_gives_its_answers(monkeypatch):
+@pytest.mark.parametrize("stored", ["format_1", "format_2"])
+def test_a_model_of_each_format_still_gives_its_predictions(monkeypatch, stored):
+    folder = Path(__file__).with_name(stored)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    recorded = pd.read_csv(FORMAT_1 / "answers.csv")
-    answers = mlflow.pyfunc.load_model(str(FORMAT_1)).predict(recorded)
-    assert answers.prediction.tolist() == recorded.prediction.tolist()
-    direct = load_model(FORMAT_1 / "artifacts").predict_proba(recorded)
-    for found in (probabilities(answers), direct):
+    recorded = pd.read_csv(folder / "predictions.csv")
+    predictions = mlflow.pyfunc.load_model(str(folder)).predict(recorded)
+    assert predictions.prediction.tolist() == recorded.prediction.tolist()
+    direct = load_model(folder / "artifacts").predict_proba(recorded)
+    for found in (probabilities(predictions), direct):
         assert np.allclose(found, probabilities(recorded), atol=1e-6)
 
 
@@ -163,4 +171,5 @@ def test_the_champion_serves_in_an_environment_built_from_its_own_requirements(p
         bad = requests.post(url, json={"dataframe_records": [{"length": 1}]}, timeout=60)
     expected = load_model(Path("models/good")).predict_proba(ROWS)
     assert np.array_equal(probabilities(pd.DataFrame(good.json()["predictions"])), expected)
+    assert {row["model_version"] for row in good.json()["predictions"]} == {1}
     assert (bad.status_code, "Missing column 'width'" in bad.text) == (400, True)

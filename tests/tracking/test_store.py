@@ -5,19 +5,19 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from bakeoff.config.errors import UserError
-from bakeoff.config.params import load_params
+from bakeoff.params import load_params
+from bakeoff.project.prediction.models import fetch_champion
 from bakeoff.tracking import store
-from bakeoff.tracking.champion import fetch_champion
 from bakeoff.tracking.location import find_store
 from bakeoff.tracking.mirror import how_to_open
-from tests.tracking.workspace import promote
+from tests.driving import promote
 
 SECRET = "s3cr%40t-word"
 
 
 @pytest.fixture
 def silent_port():
-    """Takes connections and never answers."""
+    """Takes connections and never predictions."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         yield listener.getsockname()[1]
 

@@ -1,6 +1,7 @@
 """A team's set-up for real: PostgreSQL, an MLflow server, a DVC remote and the CI workflow."""
 
 import json
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -9,36 +10,35 @@ import mlflow
 import numpy as np
 import pytest
 import requests
-from ruamel.yaml import YAML
 
-from bakeoff.tracking.decisions import Decision
-from bakeoff.tracking.record import append, settled_record
+from bakeoff.promotion.decisions import Decision
+from bakeoff.promotion.record import append, settled_record
 from bakeoff.tracking.store import open_store
-from tests.projects import REPOSITORY, flowers, make_project, run
-from tests.tracking.servers import free_port, mlflow_server, postgresql, required, serving
-from tests.tracking.workspace import GOOD, alias, client, runs
+from tests.driving import GOOD, alias, client, edit_params, promote, runs
+from tests.projects import flowers, make_project, run
+from tests.tracking.servers import free_port, mlflow_server, postgresql, serving
+from tests.tracking.workflow import run_step
 
 pytestmark = pytest.mark.slow
-WORKFLOW = REPOSITORY / ".github/workflows/retrain.yml"
 PASSWORD = "hunter2-of-the-team"
 
 
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
-    """The server's URI, and a function that dumps its database."""
+    """The server's URI, a function that dumps its database, and its folder."""
     folder = tmp_path_factory.mktemp("server")
     with postgresql() as (database, programs), mlflow_server(database, folder) as address:
         dump = [programs / "pg_dump", database.replace("+psycopg2", "")]
-        yield address.replace("://", f"://ci:{PASSWORD}@"), lambda: run(folder, *dump).stdout
+        yield (
+            address.replace("://", f"://ci:{PASSWORD}@"),
+            lambda: run(folder, *dump).stdout,
+            folder,
+        )
 
 
 def retrain_step(clone, ref, uri):
     """Run the workflow's own step, as GitHub would."""
-    steps = YAML(typ="safe").load(WORKFLOW)["jobs"]["retrain"]["steps"]
-    script = next(step["run"] for step in steps if step.get("name") == "Retrain")
-    env = {"GITHUB_REF": ref, "MLFLOW_TRACKING_URI": uri, "DVC_CONFIG_LOCAL": ""}
-    env |= {"RUNNER_TEMP": str(clone.parent), "GITHUB_STEP_SUMMARY": str(clone.parent / "summary")}
-    done = run(clone, "bash", "-eo", "pipefail", "-c", script, env=env)
+    done = run_step("Retrain", clone, GITHUB_REF=ref, MLFLOW_TRACKING_URI=uri)
     assert PASSWORD not in done.stdout + done.stderr
     return done.stdout, done.stderr
 
@@ -51,12 +51,8 @@ def mislabelled(share):
     return table
 
 
-def test_the_workflow_is_clean():
-    run(REPOSITORY, required("actionlint"), WORKFLOW)
-
-
 def test_the_workflow_from_first_champion_to_rollback(team, tmp_path, monkeypatch):
-    uri, dump = team
+    uri, dump, _ = team
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     source, clones = tmp_path / "export.csv", count()
     data = {"folder": "data/raw", "train": "train.csv", "test": "rows.csv", "target": "kind"}
@@ -108,19 +104,36 @@ def test_the_workflow_from_first_champion_to_rollback(team, tmp_path, monkeypatc
     assert PASSWORD not in dump()
 
 
-def test_without_a_lasting_registry_nothing_is_promoted(project):
-    report, _ = retrain_step(project, "refs/heads/main", "")
-    assert "No lasting registry" in report
-    assert "good" in report
-    assert alias() is None
+def test_the_documented_server_answers_to_its_host_name(team):
+    def status(host, **headers):
+        url, body = f"{team[0]}/api/2.0/mlflow/experiments/search", {"max_results": 1}
+        return requests.post(url, json=body, headers={"Host": host, **headers}).status_code
+
+    assert status("mlflow.example.com") == status("mlflow.example.com:5000") == 200
+    assert status("mlflow.example.com", Origin="https://mlflow.example.com") == 200
+    assert status("another.example.com") == 403
+
+
+def test_a_server_that_lost_a_champions_files_gets_them_back(team, project, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", team[0])
+    edit_params(name="отток")
+    promote()
+    source = client().get_model_version("отток", "1").source
+    assert json.loads(run(project, "bakeoff", "lineage", "--json").stdout)["bakeoff"]
+    shutil.rmtree(team[2] / "artifacts" / source.removeprefix("mlflow-artifacts:/"))
+    assert "accuracy 0.9" in run(project, "bakeoff", "predict", "data/raw/rows.csv").stderr
+    served = mlflow.pyfunc.load_model("models:/отток@champion")
+    assert set(served.predict(flowers(3)).model_version) == {1}
 
 
 def test_many_promotions_at_once_form_one_chain(team, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", team[0])
     client().create_registered_model("race")
-    numbers = [int(client().create_model_version("race", "test:/model").version) for _ in range(6)]
+    made = client().create_run(client().create_experiment("race")).info
+    source = ("race", f"{made.artifact_uri}/model", made.run_id)
+    numbers = [int(client().create_model_version(*source).version) for _ in range(6)]
 
-    def promote(version):
+    def make_champion(version):
         while True:
             record = settled_record(store)
             champion = record.decisions[-1].version if record.decisions else None
@@ -128,7 +141,7 @@ def test_many_promotions_at_once_form_one_chain(team, monkeypatch):
                 return
 
     with open_store("race") as store, ThreadPoolExecutor(6) as pool:
-        list(pool.map(promote, numbers))
+        list(pool.map(make_champion, numbers))
         chain = settled_record(store).decisions
     assert sorted(decision.version for decision in chain) == numbers
     assert [decision.champion for decision in chain] == [None, *(d.version for d in chain[:-1])]

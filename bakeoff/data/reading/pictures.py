@@ -12,9 +12,9 @@ from PIL import Image, UnidentifiedImageError
 from bakeoff.config.errors import UserError
 from bakeoff.data.limits import refuse_beyond_limit
 from bakeoff.data.reading.batch import Batch, Options
-from bakeoff.data.reading.source import Source
-from bakeoff.data.reading.streams import unreadable
-from bakeoff.inference.runtime import Array, parse_picture
+from bakeoff.data.reading.source import Source, unreadable
+from bakeoff.serving.cells import Array
+from bakeoff.serving.columns.image import parse_picture
 
 LONGEST_SIDE = 64
 BYTES = 1 << 22
@@ -31,6 +31,18 @@ def picture_shape(files: Sequence[Path]) -> list[int]:
     usual = np.median(sizes, axis=0)
     usual *= min(1, LONGEST_SIDE / usual.max())
     return [*(max(1, round(side)) for side in usual), 3 if coloured else 1]
+
+
+def bits_used(files: Sequence[Path]) -> int:
+    """By the brightest of the 16-bit files: cameras and scanners often fill only 10 or 12."""
+
+    def brightest(path: Path) -> int:
+        with _opened(path) as picture:
+            return int(np.asarray(picture).max()) if picture.mode.startswith("I") else -1
+
+    if max(map(brightest, files[:: max(1, len(files) // 64)])) < 0:
+        return 16
+    return max(8, max(map(brightest, files)).bit_length())
 
 
 def read_pictures(source: Source, options: Options) -> Iterator[Batch]:
@@ -68,4 +80,6 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     except Image.DecompressionBombError as error:
         raise UserError(f"{path} is beyond the limit on image size. {error}") from None
     except (OSError, SyntaxError, ValueError) as error:
+        if getattr(error, "is_user_mistake", False):
+            raise UserError(f"{path}: {error}") from None
         raise unreadable(path, error) from None

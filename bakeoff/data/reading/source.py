@@ -1,12 +1,20 @@
-"""Which files a path or glob stands for, and what kind of data they hold."""
+"""Which files a path or glob stands for, what kind of data they hold, and opening them."""
 
+import bz2
 import glob
+import gzip
+import io
+import lzma
 import os
 import re
+import zipfile
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from bakeoff.config.errors import UserError, did_you_mean
 
@@ -17,7 +25,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 UNREAD = (".pkl", ".pickle", ".joblib", ".npy", ".npz", ".json", ".jsonl", ".h5", ".feather")
 TABLE_NAME = re.compile(r"\.(csv|tsv|tab|parquet|pq|xls[xmb]?|ods)(\.\w+)?$", re.IGNORECASE)
-IDX_NAME = re.compile(r"[-._]idx\d?([-.]ubyte)?(\.(gz|bz2|xz|zip|zst))?$|-ubyte(\.gz)?$")
+IDX_NAME = re.compile(r"[-._]idx\d?([-.](ubyte|int))?(\.(gz|bz2|xz|zip|zst))?$|-ubyte(\.gz)?$")
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,13 @@ def find_source(pattern: str | Path, folder: Path = Path()) -> Source:
         return _source_of([inner / name for inner in found for name in _names_under(inner)])
     near = sorted(entry.name for entry in path.parent.glob("[!.]*"))
     raise UserError(f"No file matches {path}. {did_you_mean(path.name, near) if near else ''}")
+
+
+def partition_folders(file: Path) -> list[str]:
+    """The folders such as `region=east` that hold a Parquet file, each of which is a column."""
+    if file.suffix.lower() not in PARQUET:
+        return []
+    return list(takewhile(re.compile(".+=").match, reversed(file.parent.parts)))[::-1]
 
 
 def _is_litter(name: str) -> bool:
@@ -105,3 +120,40 @@ def _form_of(file: Path) -> Form:
     if suffix in PICTURES + UNREAD_PICTURES:
         return "pictures"
     return "idx" if IDX_NAME.search(file.name) else "table"
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[Any]:
+    """The file's content, decompressed as its name says."""
+    try:
+        with _open(path) as stream:
+            yield stream
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: Path, cause: object) -> UserError:
+    return UserError(
+        f"{path} cannot be read: {cause}. If it is damaged or cut short, copy or export it again."
+    )
+
+
+def _open(path: Path) -> Any:
+    match path.suffix.lower():
+        case ".gz":
+            return gzip.open(path)
+        case ".bz2":
+            return bz2.open(path)
+        case ".xz":
+            return lzma.open(path)
+        case ".zst":
+            import pyarrow as pa
+
+            return io.BufferedReader(pa.input_stream(path, compression="zstd"))
+        case ".zip":
+            with zipfile.ZipFile(path) as archive:
+                names = [n for n in archive.namelist() if n[-1] != "/" and "__MACOSX" not in n]
+                if len(names) != 1:
+                    raise UserError(f"{path} holds {len(names)} files, not one. Unpack it first.")
+                return archive.open(names[0])
+    return path.open("rb")

@@ -10,30 +10,41 @@ from typing import Any
 import numpy as np
 
 from bakeoff.config.errors import UserError, listed
-from bakeoff.config.params import DataParams
+from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.limits import refuse_beyond_limit
 from bakeoff.data.reading.batch import Batch
-from bakeoff.data.reading.cells import joined, needed_column, needed_groups, refuse_gaps, typed_rows
 from bakeoff.data.reading.read import read_batches
+from bakeoff.data.reading.rows import (
+    GrowingRows,
+    needed_column,
+    needed_groups,
+    refuse_missing,
+    typed_rows,
+)
 from bakeoff.data.reading.source import Source
+from bakeoff.data.validation.learning import Marks, marks_used, with_marks
 from bakeoff.data.validation.plan import Plan
-from bakeoff.inference.runtime import GAPS, Array, Schema, loose, parse_dates, parse_numbers
+from bakeoff.serving.cells import Array, loose
+from bakeoff.serving.columns import COLUMN_TYPES
+from bakeoff.serving.schema import Schema
 
 
 @dataclass(frozen=True)
 class Collected:
     dataset: Dataset  # Its classes are the labels as met; it has no identities or digest yet.
-    checked: Any  # A DataFrame of the columns that the user's own expectations read, or None.
+    checked: list[Any]  # For each batch, the columns that the user's own expectations read.
+    encoding: str | None  # Of the files that are not Unicode.
     notes: list[str]
 
 
 def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
     """Read `data.train`, then `data.test` if there is one."""
     schema, spellings = plan.schema, dict[str, int]()
-    parts, checked, newcomers = [], [], set[str]()
+    rows, checked, newcomers = GrowingRows(), [], set[str]()
     arrays: dict[str, list[Array]] = defaultdict(list)
-    count = 0
+    marks: dict[str, set[Marks]] = defaultdict(set)
+    count, encoding = 0, None
     for batch, first_file, is_test in _batches(sources, plan):
         codes, written = _labels(batch, schema, is_test)
         known = np.array([spellings.setdefault(text, len(spellings)) for text in written], np.int32)
@@ -42,10 +53,13 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
             schema = replace(schema, image=list(batch.pixels.shape[1:]))
         else:
             newcomers.update(batch.table.columns.difference(plan.names))
-        parts.append(typed_rows(batch, schema))
+            encoding = encoding or batch.dialect.encoding
+        rows.append(part := typed_rows(batch, schema))
+        for name, used in marks_used(batch, schema).items():
+            marks[name].add(used)
         count += len(batch)
         refuse_beyond_limit("rows", count, data.train)
-        refuse_beyond_limit("cells", count * parts[0].numbers.shape[1], data.train)
+        refuse_beyond_limit("cells", count * part.numbers.shape[1], data.train)
         arrays["labels"].append(known[codes])
         arrays["supplied_test"].append(np.full(len(batch), is_test))
         arrays["file_index"].append((batch.file_index + first_file).astype(np.int32))
@@ -55,22 +69,22 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
         if plan.time:
             arrays["times"].append(_times(batch, plan.time))
         if plan.checked:
-            checked.append(_checked(batch, plan))
+            from bakeoff.data.validation.own_table import checked_cells
+
+            checked.append(checked_cells(batch, plan.checked, schema))
     prefix = f"{Path(data.folder)}{os.sep}"
     files = [
         str(file).removeprefix(prefix).replace(os.sep, "/") for s in sources for file in s.files
     ]
-    whole = {name: np.concatenate(pieces) for name, pieces in arrays.items()}
-    schema = replace(schema, classes=list(spellings))
-    dataset = Dataset(schema, joined(parts), files, "", identities=np.empty(0), **whole)
+    whole = {name: np.concatenate(chunks) for name, chunks in arrays.items()}
+    schema = replace(with_marks(schema, marks), classes=list(spellings))
+    dataset = Dataset(
+        schema, rows.whole(), files, "", identities=np.empty(0), split_keys=np.empty(0), **whole
+    )
     expected = set(map(loose, plan.names))
     new = sorted(name for name in newcomers if loose(name) not in expected)
     notes = [f"Only some files have the columns {listed(new)}, which are not used."] if new else []
-    if not checked:
-        return Collected(dataset, None, notes)
-    import pandas as pd
-
-    return Collected(dataset, pd.concat(checked, ignore_index=True), notes)
+    return Collected(dataset, checked, encoding, notes)
 
 
 def _batches(sources: list[Source], plan: Plan) -> Iterator[tuple[Batch, int, bool]]:
@@ -92,7 +106,7 @@ def _batches(sources: list[Source], plan: Plan) -> Iterator[tuple[Batch, int, bo
 
 
 _UNLABELLED = (
-    "\n`data.test` needs labels. For answers to unlabelled rows, unset it, run `dvc repro`, "
+    "\n`data.test` needs labels. To predict unlabelled rows, unset it, run `dvc repro`, "
     "then `bakeoff predict` on them."
 )
 
@@ -121,26 +135,10 @@ def _labels(batch: Batch, schema: Schema, is_test: bool) -> tuple[Array, list[st
 def _times(batch: Batch, time: Schema) -> Array:
     [(name, kind)] = time.columns.items()
     column = needed_column(batch, name)
-    if kind == "number":
-        times = parse_numbers(column, batch.locate)
-    else:
-        times = parse_dates(column, time.date_formats.get(name), batch.locate)
-    refuse_gaps(batch, ~np.isfinite(times), name, "time")
+    times = (
+        COLUMN_TYPES[kind]
+        .parse(column, time.respelled(batch.spellings([name])).spelling(name), batch.locate)
+        .values
+    )
+    refuse_missing(batch, ~np.isfinite(times), name, "time")
     return times.copy()  # A view would keep the whole batch in memory.
-
-
-def _checked(batch: Batch, plan: Plan) -> Any:
-    import pandas as pd
-
-    columns = {}
-    for name in plan.checked:
-        column = needed_column(batch, name)
-        if plan.schema.columns.get(name) == "date":
-            days = parse_dates(column, plan.schema.date_formats.get(name), batch.locate)
-            column = pd.to_datetime(days * 86400, unit="s").round("s")
-        elif column.dtype.kind not in "fM":
-            column = column.str.strip()
-            if name != plan.schema.target:
-                column = column.mask(column.str.lower().isin(GAPS))
-        columns[name] = column
-    return pd.DataFrame(columns)

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.inference.runtime import Array
+from bakeoff.serving.cells import Array
+from bakeoff.serving.numerals import is_numeral
 
 ENOUGH_ROWS = 20  # In fewer, any column may look like an id.
 GLANCE = 2_000
+LABEL_NAMES = ("label", "labels", "target", "class", "y")
 ID_NAME = re.compile(
     r"(?i:^(unnamed: \d+|index|idx|row.?(names?|num\w*)?)$|(^|[\W_])id$)|[a-z]I[dD]$"
 )
@@ -27,12 +29,17 @@ def find_leaks(dataset: Dataset) -> dict[str, str]:
             values[training], dataset.labels[training], levels is not None
         ):
             leaks[name] = "a copy of the label under other names"
-        elif len(values) < ENOUGH_ROWS or dataset.schema.columns[name] == "date":
+        elif len(values) < ENOUGH_ROWS or dataset.schema.columns[name] not in (
+            "number",
+            "category",
+        ):
             continue
         elif levels is not None:
             if reason := _text_reason(name, values, levels):
                 leaks[name] = reason
-        elif (glimpse == glimpse.round()).all() and _counts(name, values, glimpse, dataset):
+        elif np.array_equal(glimpse, glimpse.round(), equal_nan=True) and _counts(
+            name, values, glimpse, dataset
+        ):
             leaks[name] = "a counter or running id"
     return leaks
 
@@ -56,13 +63,15 @@ def find_separators(dataset: Dataset) -> list[str]:
 def _columns(dataset: Dataset) -> Iterator[tuple[str, Array, list[str] | None]]:
     if dataset.schema.image or len(dataset.schema.classes) < 2:
         return
-    for index, name in enumerate(dataset.schema.named("number", "date")):
+    for index, name in enumerate(dataset.schema.numeric):
         yield name, dataset.rows.numbers[:, index], None
-    for index, name in enumerate(dataset.schema.named("category")):
+    for index, name in enumerate(dataset.schema.coded):
         yield name, dataset.rows.codes[:, index], dataset.rows.levels[index]
 
 
 def _determines(values: Array, labels: Array) -> bool:
+    if len(values) > 2 * GLANCE and not _determines(values[:GLANCE], labels[:GLANCE]):
+        return False
     _, first, codes = np.unique(values, return_index=True, return_inverse=True)
     return bool((labels[first][codes] == labels).all())
 
@@ -73,7 +82,7 @@ def _recodes(values: Array, labels: Array, is_category: bool) -> bool:
     else:
         filled = ~np.isnan(values)
         values = np.where(filled, values, -np.inf)
-    # A gap may be one class's code, or just a gap in the copy.
+    # A missing value may be one class's code, or just a hole in the copy.
     for rows in (filled | True, filled):
         own, others = values[rows], labels[rows]
         plenty = 2 * len(own) >= len(values) and np.ptp(others) > 0
@@ -101,7 +110,9 @@ def _text_reason(name: str, codes: Array, levels: list[str]) -> str | None:
     if wordy and distinct >= max(10, filled / 3):
         return "free text"
     if filled >= ENOUGH_ROWS and distinct >= 0.8 * filled:
-        if measures := mostly_measures(levels):
+        if (measures := mostly_measures(levels)) and not ID_NAME.search(name):
+            if is_numeral(measures):
+                return f"codes such as {measures!r}: if not, its contract needs `type: number`"
             return f"text such as {measures!r}: write bare numbers to use it"
         return "an id: nearly every row has its own value"
     if ID_NAME.search(name) and distinct >= max(ENOUGH_ROWS, 0.3 * filled):
@@ -117,24 +128,21 @@ def mostly_measures(levels: list[str]) -> str | None:
 
 
 def _counts(name: str, values: Array, glimpse: Array, dataset: Dataset) -> bool:
-    # Beyond 2**24, float32 merges neighbouring ids, so that few distinct values may be left.
-    merged = glimpse.min() > 2**24 and np.ptp(glimpse) > 0
-    if merged and (ID_NAME.search(name) or (np.diff(values) >= 0).all()):
-        return True
     if len(np.unique(glimpse)) < max(ENOUGH_ROWS / 2, len(glimpse) / 50):
         return False
-    values = values.astype(np.float64)
+    filled = ~np.isnan(values)  # An id with a few missing values is still an id.
+    if filled.mean() < 0.9:
+        return False
+    values, files = values[filled], dataset.file_index[filled]
     distinct, steps = np.unique(values), np.diff(values)
     if not np.isfinite(distinct).all():
         return False
-    apart = max(1, float(np.spacing(np.float32(distinct[-1]))))
     share = len(distinct) / len(values)
-    if ID_NAME.search(name) and share * apart >= 0.3:
+    if ID_NAME.search(name) and share >= 0.3:
         return True
-    within_file = steps[np.diff(dataset.file_index) == 0]
+    within_file = steps[np.diff(files) == 0]
     if share >= 0.1 and len(distinct) > 31 and np.mean(within_file == 1) >= 0.9:
         return True  # It starts again in each file or batch.
     spacings = np.diff(distinct)
     evenly_spaced = np.mean(spacings == spacings.min()) >= 0.6
-    dense = share * (apart if spacings.min() == apart else 1) >= 0.9
-    return bool((dense and evenly_spaced) or (steps > 0).all() or (steps < 0).all())
+    return bool((share >= 0.9 and evenly_spaced) or (steps > 0).all() or (steps < 0).all())

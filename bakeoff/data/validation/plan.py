@@ -2,15 +2,31 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError, did_you_mean, listed
-from bakeoff.config.params import DataParams
+from bakeoff.config.sections import DataParams
 from bakeoff.data.limits import refuse_beyond_limit
-from bakeoff.data.reading.batch import Batch, Options, find_name
+from bakeoff.data.reading.batch import (
+    Batch,
+    Dialect,
+    Options,
+    find_name,
+    options_of,
+    refuse_repeated_names,
+)
 from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.contract import Contract, columns_named_by
-from bakeoff.inference.runtime import Schema
+from bakeoff.data.validation.learning import first_spellings
+from bakeoff.serving.columns.image import parse_picture
+from bakeoff.serving.numerals import is_numeral
+from bakeoff.serving.schema import Schema
+from bakeoff.serving.spelling import PLAIN
+
+if TYPE_CHECKING:
+    from bakeoff.data.reading.type_inference import InferredTypes
 
 
 @dataclass(frozen=True)
@@ -22,6 +38,7 @@ class Plan:
     left_out: dict[str, str] = field(default_factory=dict)
     checked: list[str] = field(default_factory=list)  # Columns of the user's own expectations.
     names: list[str] = field(default_factory=list)  # All columns of the first file.
+    dialect: Dialect = field(default_factory=Dialect)  # The first file's.
 
 
 def make_plan(data: DataParams, contract: Contract, source: Source, drafting: bool) -> Plan:
@@ -36,18 +53,28 @@ def make_plan(data: DataParams, contract: Contract, source: Source, drafting: bo
         if getattr(data, key) not in (None, []):
             raise UserError(f"data.{key} names a column, but {data.train} holds images.")
     schema = Schema([], None, {}, {}, image, image_files=source.form == "pictures")
-    return Plan(schema, Options(image=image))
+    if schema.image_files:
+        from bakeoff.data.reading.pictures import bits_used
+
+        bits = (contract.pixels and contract.pixels.bits) or bits_used(source.files)
+        schema = replace(schema, bits=bits)
+    return Plan(
+        schema, Options(image=image, parse_picture=partial(parse_picture, bits=schema.bits))
+    )
 
 
 def _plan_table(
     data: DataParams, contract: Contract, source: Source, image: list[int] | None, drafting: bool
 ) -> Plan:
-    from bakeoff.data.reading.kinds import infer_kinds, sample
+    from bakeoff.data.reading.type_inference import infer_types, sample
 
     given: dict[str, str] = {name: column.type for name, column in contract.columns.items()}
     as_written = [key for key in (data.target, data.group, *data.ignore) if isinstance(key, str)]
     as_written += [name for name, kind in given.items() if kind != "number"]
-    options = Options(text=as_written, decimal=data.decimal)
+    spellings = {
+        name: own for name, c in contract.columns.items() if (own := c.spelling()) != PLAIN
+    }
+    options = replace(options_of(data, as_written), spellings=spellings)
     first = sample(source, options)
     names = first.table.columns.tolist()
     if data.target is None:
@@ -62,44 +89,80 @@ def _plan_table(
     if target in (group, time):
         raise UserError(f"{target!r} is the target, so it cannot be `data.group` or `data.time`.")
     unused = {target, group, time, *ignored, *map(str, data.ignore)}
-    features = [name for name in names if name not in unused]
-    left_out = {}
-    if given and not image:
-        present = set(names)
-        agreed = {name if name in present else find_name(name, names) or name for name in given}
-        unknown = [name for name in features if name not in agreed and name not in keep]
-        left_out = dict.fromkeys(unknown, f"not in {layout.CONTRACT}: add it there to use it")
-        features = [name for name in given if (find_name(name, names) or name) not in unused]
-        features += [name for name in keep if name not in agreed and name not in unused]
+    features, left_out = _features(names, {} if image else given, unused, keep)
+    refuse_repeated_names(first.files[0], {*features, *filter(None, [target, group, time])}, names)
 
-    formats = {name: column.format for name, column in contract.columns.items() if column.format}
-    kinds = given | dict.fromkeys(formats, "date")
-    open_ones = [n for n in [*features, time] if n and kinds.get(n, "date") == "date"]
-    found = infer_kinds(source, options, [name for name in open_ones if name not in formats], first)
+    dated = [
+        name
+        for name, own in spellings.items()
+        if own.format and given[name] in ("number", "category")
+    ]
+    kinds = given | dict.fromkeys(dated, "date")
+    if image and len(features) == math.prod(image):
+        kinds |= dict.fromkeys(features, "number")
+    found = infer_types(source, options, [name for name in (*features, time) if name], first, kinds)
     for name, doubt in found.doubts.items():
         if not drafting or name == time:
             raise UserError(doubt)
-        left_out[name] = (
-            f"its dates are ambiguous: give their format in {layout.CONTRACT} to use it"
-        )
-    kinds, formats = found.columns | kinds, found.date_formats | formats
-    if image:
-        kinds |= dict.fromkeys(features if len(features) == math.prod(image) else (), "number")
-    left_out = {name: "empty" for name in features if name not in kinds} | left_out
-    columns = {name: kinds[name] for name in features if name in kinds}
-    formats_used = {name: formats[name] for name in columns if name in formats}
-    schema = Schema([], target, columns, formats_used, image, False, first.headerless, group)
-    schema = replace(schema, width=len(names) if first.headerless else 0)
+    left_out = _unusable(features, found) | left_out
+    columns = {name: found.columns[name] for name in features if name not in left_out}
+    spellings = (
+        {} if image else first_spellings(first, columns, spellings | found.spellings, contract)
+    )
+    ranges = {name: contract.columns[name].range for name in columns if given.get(name) == "number"}
+    schema = Schema([], target, columns, spellings, image, False, first.headerless, group)
+    schema = replace(
+        schema,
+        width=len(names) if first.headerless else 0,
+        ranges={name: ends for name, ends in ranges.items() if ends != (None, None)},
+        delimiter=first.dialect.delimiter,
+    )
 
-    times = None
-    if time is not None:
-        kind = "number" if kinds.get(time) == "number" else "date"
-        times = Schema([], None, {time: kind}, formats)
+    times = None if time is None else _time_schema(time, first, found, options)
     checked = _checked(contract, first)
-    text = [name for name in (target, group, *schema.named("category", "date")) if name]
-    numbers = [*schema.named("number"), *(times.named("number") if times else ()), *checked]
-    options = Options(text, numbers, first.headerless, decimal=data.decimal)
-    return Plan(schema, options, times, keep, left_out, checked, names)
+    both = [schema, *filter(None, [times])]
+    options = replace(
+        options,
+        text=[*filter(None, (target, group)), *schema.not_numbers],
+        numbers=[name for each in both for name in each.named("number")],
+        dates=[name for each in both for name in each.named("date")],
+        checked=checked,
+        spellings={name: own for each in both for name, own in each.spellings.items()},
+        headerless=first.headerless,
+    )
+    return Plan(schema, options, times, keep, left_out, checked, names, first.dialect)
+
+
+def _features(
+    names: list[str], given: dict[str, str], unused: set[str | None], keep: list[str]
+) -> tuple[list[str], dict[str, str]]:
+    """The columns to learn from, and those that the contract leaves out."""
+    features = [name for name in names if name not in unused]
+    if not given:
+        return features, {}
+    present = set(names)
+    agreed = {name: name if name in present else find_name(name, names) or name for name in given}
+    taken = set(agreed.values())
+    unknown = [name for name in features if name not in taken and name not in keep]
+    features = [name for name, own in agreed.items() if own not in unused]
+    features += [name for name in keep if name not in taken and name not in unused]
+    return features, dict.fromkeys(unknown, f"not in {layout.CONTRACT}: add it there to use it")
+
+
+def _unusable(features: list[str], found: "InferredTypes") -> dict[str, str]:
+    reasons = {name: "empty" for name in features if name not in found.columns}
+    for name, doubt in found.doubts.items():
+        reasons[name] = doubt.partition(f"column {name!r}: ")[2].removesuffix(".")
+    nested = [name for name, kind in found.columns.items() if kind == "nested"]
+    return reasons | dict.fromkeys(nested, "it holds lists or records: make columns of their parts")
+
+
+def _time_schema(time: str, first: Batch, found: "InferredTypes", options: Options) -> Schema:
+    # As codes, numbers such as 20240105 or 0001 are in order all the same.
+    inferred, cell = found.columns.get(time), str(first.table[time].iloc[0]).strip()
+    is_number = inferred == "number" or (inferred != "date" and is_numeral(cell))
+    spelling = found.spellings.get(time, options.learned(time))
+    return Schema([], None, {time: "number" if is_number else "date"}, {time: spelling})
 
 
 def _gone(key: int | str, given: dict[str, str], names: list[str]) -> bool:
@@ -121,6 +184,6 @@ def _resolve(first: Batch, key: str, wanted: int | str) -> str:
 def _checked(contract: Contract, first: Batch) -> list[str]:
     named = [columns_named_by(expectation) for expectation in contract.expectations]
     if None in named:
-        return list(first.table.columns)
+        return list(first.table.columns.drop_duplicates(keep=False))
     wanted = [name for names in named for name in names or ()]
     return list(dict.fromkeys(_resolve(first, str(layout.CONTRACT), name) for name in wanted))

@@ -4,59 +4,65 @@ from typing import Any
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
-from bakeoff.config.files import write_json
-from bakeoff.config.params import Params
+from bakeoff.config.files import mark_generated, write_json, write_typed
 from bakeoff.config.process import note
-from bakeoff.data.dataset import save_dataset
+from bakeoff.config.sections import DataParams
+from bakeoff.data.dataset import ValidationSummary, save_dataset
 from bakeoff.data.validation.contract import load_contract
 from bakeoff.data.validation.engine import run_suite
 from bakeoff.data.validation.inspection import inspect_data
 from bakeoff.data.validation.suite import Suite, suites_for
 
 
-def validate_data(params: Params) -> None:
+def validate_data(data: DataParams) -> None:
     """Write data/validated and reports/data, or raise UserError with the place of the fault."""
     contract = load_contract()
-    inspection = inspect_data(params.data, contract)
+    inspection = inspect_data(data, contract)
     dataset = inspection.dataset
-    records, faults = _run(suites_for(dataset, params.data, contract, inspection.checked))
-    summary = {
-        "rows": len(dataset.rows),
-        "columns": dataset.rows.numbers.shape[1] + dataset.rows.codes.shape[1],
-        "files": len(dataset.files),
-        "expectations": sum(map(len, records.values())),
-        "success": not faults,
-        "left_out": inspection.left_out,
-        "notes": inspection.notes,
-    }
+    records, faults, warnings = _run(suites_for(dataset, data, contract, inspection.checked))
+    summary = ValidationSummary(
+        rows=len(dataset.rows),
+        columns=dataset.rows.numbers.shape[1] + dataset.rows.codes.shape[1],
+        files=len(dataset.files),
+        expectations=sum(map(len, records.values())),
+        success=not faults,
+        left_out=inspection.left_out,
+        notes=inspection.notes + warnings,
+    )
+    mark_generated(layout.DATA_REPORTS)
     write_json(layout.DATA_REPORTS / "expectations.json", records)
-    write_json(layout.DATA_REPORTS / "validation.json", summary)
+    write_typed(layout.VALIDATION_SUMMARY, summary)
     if faults:
         raise UserError("\n".join(faults))
     for stale in layout.VALIDATED.glob("*.npy"):
         stale.unlink()
+    mark_generated(layout.VALIDATED)
     save_dataset(dataset)
     note(
-        f"{summary['rows']:,} rows, {summary['columns']:,} features and "
-        f"{len(dataset.schema.classes):,} classes meet {summary['expectations']} expectations."
+        f"{summary.rows:,} rows, {summary.columns:,} features and "
+        f"{len(dataset.schema.classes):,} classes meet {summary.expectations} expectations."
     )
     for name, why in list(inspection.left_out.items())[:10]:
         note(f"Left out {name!r}: {why}.")
     if len(inspection.left_out) > 10:
-        note(f"More columns were left out: see {layout.DATA_REPORTS / 'validation.json'}.")
+        note(f"More columns were left out: see {layout.VALIDATION_SUMMARY}.")
     if inspection.left_out:
         note("To learn from such a column all the same, list it in `data.keep`.")
-    for sentence in inspection.notes:
+    for sentence in summary.notes:
         note(sentence)
 
 
-def _run(suites: list[Suite]) -> tuple[dict[str, list[Any]], list[str]]:
-    """All results, and the first failure explained: later ones tend to follow from it."""
-    records, faults = {}, list[str]()
+def _run(suites: list[Suite]) -> tuple[dict[str, list[Any]], list[str], list[str]]:
+    """All results; the first failure, from which later ones tend to follow; and the warnings."""
+    records, faults, warnings = dict[str, list[Any]](), list[str](), list[str]()
     for suite in suites:
-        outcomes = run_suite(suite.name, suite.table, [given for given, _ in suite.checks])
-        records[suite.name] = [outcome.record for outcome in outcomes]
-        for (_, explain), outcome in zip(suite.checks, outcomes, strict=True):
-            if not (outcome.success or faults):
-                faults = explain(outcome)
-    return records, faults
+        results = run_suite(suite.name, suite.table, [given for given, _ in suite.checks])
+        records.setdefault(suite.name, []).extend(result.record for result in results)
+        for (given, explain), result in zip(suite.checks, results, strict=True):
+            if result.success:
+                continue
+            if given.get("severity", "critical") != "critical":
+                warnings += explain(result)
+            elif not faults:
+                faults = explain(result)
+    return records, faults, warnings

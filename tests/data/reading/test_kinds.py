@@ -5,8 +5,8 @@ import pytest
 from bakeoff.config.errors import UserError
 from bakeoff.data.reading import delimited
 from bakeoff.data.reading.batch import Options
-from bakeoff.data.reading.kinds import infer_kinds
 from bakeoff.data.reading.source import find_source
+from bakeoff.data.reading.type_inference import infer_types
 from tests.data.samples import inspected, with_cell, write
 from tests.projects import flowers
 
@@ -15,7 +15,7 @@ DAYS = pd.date_range("2024-01-01", periods=60)
 
 def kinds_of(cells, name="a.csv"):
     path = write(pd.DataFrame({"x": cells, "other": 1.5}), name)
-    return infer_kinds(find_source(path), Options(), ["x"])
+    return infer_types(find_source(path), Options(), ["x"])
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.xlsx"])
@@ -60,7 +60,7 @@ def test_one_word_among_numbers_is_an_error(rows):
         inspected()
 
 
-def test_gaps_stay_gaps():
+def test_missing_values_stay_missing():
     write(with_cell(with_cell(flowers(30), 3, "width", "NA"), 4, "soil", ""))
     rows = inspected().dataset.rows
     assert np.argwhere(np.isnan(rows.numbers)).tolist() == [[3, 1]]

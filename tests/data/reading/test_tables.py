@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,11 +8,11 @@ from bakeoff.config.errors import UserError
 from bakeoff.data import limits
 from bakeoff.data.reading import delimited
 from bakeoff.data.reading.batch import Options, options_for
-from bakeoff.data.reading.kinds import sample
 from bakeoff.data.reading.read import read_batches
 from bakeoff.data.reading.source import find_source
-from bakeoff.inference.runtime import parse_table
-from tests.data.samples import digits, inspected, pixel_table, with_cell, write
+from bakeoff.data.reading.type_inference import sample
+from bakeoff.serving.schema import parse_table
+from tests.data.samples import column_of, digits, inspected, pixel_table, with_cell, write
 from tests.projects import flowers
 
 TABLE = flowers(40).replace({"loam": "lößlehm", "sand": "sand, fine"})
@@ -51,49 +53,27 @@ FORMS = {
     "no last newline": CSV.strip(),
     "utf-16": CSV.encode("utf-16"),
     "cp1252": CSV.encode("cp1252"),
+    "utf-16 with tabs": TABLE.to_csv(index=False, sep="\t").encode("utf-16"),
+    "bars": TABLE.to_csv(index=False, sep="|"),
+    "all quoted": TABLE.to_csv(index=False, quoting=1),
+    "sep line": "sep=;\n" + TABLE.to_csv(index=False, sep=";", decimal=","),
+    "title with a comma": "Flowers, 2024\n\n" + TABLE.to_csv(index=False, sep="\t"),
     "decomposed letters": CSV.replace("ö", "o\u0308", 1),
 }
 
 
 @pytest.mark.parametrize("form", [*FORMS, "xlsx", "parquet"])
-def test_a_table_reads_as_the_clean_file(form):
+@pytest.mark.parametrize("recorded", [None, ",", ";"])
+def test_a_table_reads_as_the_clean_file(form, recorded):
     write(CSV, "clean.csv")
     other = write(FORMS[form], "b.csv") if form in FORMS else write(TABLE, f"b.{form}")
-    clean, dataset = inspected("clean.csv").dataset, inspected(other.name).dataset
+    clean, dataset = (
+        inspected("clean.csv").dataset,
+        inspected(other.name, delimiter=recorded).dataset,
+    )
     assert dataset.rows.levels == [["", "clay", "lößlehm", "sand, fine"]]
-    np.testing.assert_array_equal(dataset.rows.numbers, TABLE.iloc[:, :2].astype("float32"))
+    np.testing.assert_array_equal(dataset.rows.numbers, TABLE.iloc[:, :2])
     assert dataset.digest == clean.digest
-
-
-@pytest.mark.parametrize(
-    ("cells", "numbers"),
-    [
-        (["1.234", "2,5"], [1234, 2.5]),
-        (["1,234", "2.5"], [1234, 2.5]),
-        (["1.234.567", "1.234"], [1234567, 1234]),
-        (["1 234,5", "0,123"], [1234.5, 0.123]),
-        (["$1,200.50", "(3.5)", "4-", "\u22125", "12%", "n/a"], [1200.5, -3.5, -4, -5, 12, np.nan]),
-    ],
-)
-def test_numbers_as_people_write_them(cells, numbers):
-    path = write("x;kind\n" + "".join(f"{cell};a\n" for cell in cells))
-    np.testing.assert_array_equal(sample(find_source(path)).table["x"], numbers)
-
-
-@pytest.mark.parametrize("text", ["x;k\n7;a\n1.234;b\n", 'x,k\n7,a\n"1,234",b\n'])
-def test_an_ambiguous_number_is_never_guessed(text):
-    source = find_source(write(text))
-    with pytest.raises(UserError, match=r"row 3, column 'x': '1.234' is ambiguous.*data.decimal"):
-        sample(source)
-    readings = {sample(source, Options(decimal=mark)).table["x"][1] for mark in ".,"}
-    assert readings == {1.234, 1234}
-
-
-def test_a_sheets_real_numbers_ignore_the_decimal_mark_of_its_text():
-    path = write(pd.DataFrame({"real": [1.234, 5.678], "text": ["1,5", "2,25"]}), "a.xlsx")
-    assert sample(find_source(path)).table.to_numpy().tolist() == [[1.234, 1.5], [5.678, 2.25]]
-    path = write(pd.DataFrame({"count": ["1.234", "7"], "text": ["1,5", "2,25"]}), "a.xlsx")
-    assert sample(find_source(path)).table["count"].tolist() == [1234, 7]
 
 
 def test_a_sheets_rows_are_numbered_as_on_screen():
@@ -123,6 +103,7 @@ def test_blocks_lose_no_row_and_keep_row_numbers(seed, monkeypatch):
         ("a.csv", "x,y,kind\n1,2,a\n\n3,b\n4,5,a\n", "a.csv, row 4: expected 3 cells, found 2"),
         ("a.csv", "x,kind\n1,a\n2,b,c\n4,a\n", "a.csv, row 3: expected 2 cells, found 3"),
         ("a.csv", 'x,kind\n1,a\n2,"b\n3,a\n4,b\n', "a.csv, row 3: a quote is not closed"),
+        ("a.csv", "x,kind\n1,a\n2,b\n4,a,c\n", "a.csv, row 4: expected 2 cells, found 3"),
         ("a.csv", "x,x,kind\n1,2,a\n", "2 columns are named 'x'"),
         ("a.csv", "", "a.csv is empty"),
         ("a.csv", b"PK\3\4\0\0\0", "a.csv is not text"),
@@ -183,3 +164,65 @@ def test_limits_are_refused(what, monkeypatch):
 def test_one_row_of_words_is_data_where_no_header_is_expected():
     source = find_source(write("red,round\n"))
     assert sample(source, Options(headerless=True)).table.to_numpy().tolist() == [["red", "round"]]
+
+
+@pytest.mark.parametrize("word", ["café", "£12", "Tromsø", "città", "a \u2013 b", "5 µm", "€"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+def test_the_first_accent_may_come_late(word, encoding, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 1001)
+    write(with_cell(flowers(200), 190, "soil", word), encoding=encoding)
+    assert word in inspected().dataset.rows.levels[0]
+
+
+def test_cp1252_whose_first_accent_lies_deep_in_a_block():
+    write(with_cell(flowers(20_000), 19_990, "soil", "löss"), encoding="cp1252")
+    found = inspected()
+    assert ("löss" in found.dataset.rows.levels[0], found.encoding) == (True, "cp1252")
+
+
+@pytest.mark.parametrize("saved", ["cp1251", "utf-8"])
+def test_another_encoding_takes_one_key_and_leaves_unicode_alone(saved):
+    write(TABLE.replace("lößlehm", "глина"), encoding=saved)
+    assert "глина" in inspected(encoding="cp1251").dataset.rows.levels[0]
+    with pytest.raises(UserError, match=r"data\.encoding.*cp9999"):
+        inspected(encoding="cp9999")
+
+
+def test_a_delimiter_that_is_not_looked_for_takes_one_key():
+    write(TABLE, sep=":")
+    assert inspected(delimiter=":").dataset.schema.features == ["length", "width", "soil"]
+
+
+@pytest.mark.parametrize(
+    "odd", [['"Hi", she said'], ['"open'], ['"open', 'shut"'], ['"a" and "b"', '"open']]
+)
+@pytest.mark.parametrize("first", [1, 4000])
+def test_unquoted_tsv_keeps_its_quotes(odd, first):
+    texts = [f"text {at % 7}" for at in range(5000)]
+    texts[first : first + 40 * len(odd) : 40] = odd
+    path = write("text\tkind\n" + "".join(f"{text}\ta\n" for text in texts), "a.tsv")
+    assert sample(find_source(path)).table["text"].tolist() == texts
+
+
+def test_a_header_of_numbers_is_known_without_its_label():
+    table = flowers(60).set_axis(["400", "500", "600", "kind"], axis=1).assign(**{"600": 1.5})
+    write(table)
+    options = options_for(inspected().dataset.schema)
+    for header in (True, False):
+        new = write(table.iloc[:3, :3], "new.txt", header=header)
+        assert sample(find_source(new), options).table.equals(table.iloc[:3, :3])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_repeated_name_matters_only_if_it_is_used(name):
+    table = TABLE.assign(a=1, b=2).rename(columns={"a": "note", "b": "note"})
+    write(table, name)
+    assert inspected(name, ignore=["note"]).dataset.schema.features == ["length", "width", "soil"]
+    with pytest.raises(UserError, match="2 columns are named 'note'"):
+        inspected(name)
+
+
+def test_a_long_quoted_tsv_whose_cells_span_lines():
+    cells = [f"Hello {at % 3},\nsee below.\nThanks" for at in range(3000)]
+    values = column_of(cells, "a.tsv", sep="\t", quoting=csv.QUOTE_NONNUMERIC)[1]
+    assert values == [" ".join(cell.split()) for cell in cells]

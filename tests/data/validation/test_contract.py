@@ -6,7 +6,7 @@ import pytest
 
 from bakeoff.config.errors import UserError
 from bakeoff.data.validation.contract import load_contract
-from bakeoff.data.validation.draft import draft_contract
+from bakeoff.project.creation.drafts import draft_contract
 from tests.data.samples import digits, inspected, pixel_table, validated, with_cell, write
 from tests.projects import REPOSITORY, flowers
 
@@ -68,7 +68,7 @@ def test_the_contract_overrides_inference():
     assert dataset.rows.numbers[0, 1] == 31
 
 
-def test_gaps_can_be_forbidden():
+def test_missing_values_can_be_forbidden():
     write(with_cell(NEW, 4, "soil", ""))
     CONTRACT.write_text("columns: {soil: {type: category, gaps: none}}")
     with pytest.raises(UserError, match="row 6, column 'soil': expected a value"):

@@ -75,6 +75,6 @@ def coarse(rows, columns, values):
 def test_repeats_are_natural_only_where_chance_explains_them(table, natural):
     write(table)
     found = inspected()
-    assert found.dataset.schema.repeats == natural
+    assert found.dataset.schema.low_cardinality == natural
     assert (len(set(found.dataset.identities)) == len(table)) == natural
     assert any("Repeats" in note for note in found.notes) == natural

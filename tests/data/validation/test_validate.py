@@ -62,7 +62,7 @@ def test_a_class_needs_training_rows():
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.xlsx"])
-def test_classes_that_look_like_gaps_need_listing(name):
+def test_classes_that_look_like_missing_values_need_listing(name):
     classes = ["NA", "None", "nan", "01", "1"]
     write(TABLE.assign(kind=classes * 12), name)
     with pytest.raises(UserError, match=r"labels 'NA', 'nan' mean missing\?.*data.classes"):

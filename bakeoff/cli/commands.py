@@ -1,0 +1,222 @@
+"""What each command prints. A docstring is its help, and only the chosen command's imports load."""
+
+import json
+import os
+import shlex
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bakeoff.config.errors import UserError
+from bakeoff.config.process import note, treat_signals_as_ctrl_c
+from bakeoff.params import load_params
+from bakeoff.project import api
+from bakeoff.project.api import Project
+from bakeoff.promotion.decisions import Decision, champion_of, headline
+from bakeoff.report.escaping import markdown_text, one_line
+
+if TYPE_CHECKING:
+    from bakeoff.tracking.lineage import Lineage
+
+DATA_KEYS = (
+    "test",
+    "target",
+    "group",
+    "time",
+    "ignore",
+    "keep",
+    "classes",
+    "image",
+    "decimal",
+    "delimiter",
+    "encoding",
+)
+MOST_FILES = 20
+NOT_RECORDED = "not recorded"
+
+
+def init(arguments: Namespace) -> None:
+    """make a project from your data, or from an example"""
+    root, keys = arguments.directory, {key: getattr(arguments, key) for key in DATA_KEYS}
+    treat_signals_as_ctrl_c()
+    api.init(root, arguments.data, example=arguments.example, **keys)
+    variant = list(load_params(root / "params.yaml").variants)[-1]
+    note(f"Made {root}. Its params.yaml and contract.yaml are yours to edit. Next:\n")
+    if root.resolve() != Path.cwd():
+        print(f"  cd {shlex.quote(str(root))}")
+    print(f"  dvc repro\n  bakeoff predict NEW_DATA --variant {variant}")
+
+
+def predict(arguments: Namespace) -> None:
+    """predict new rows or images with the champion or a variant"""
+    from bakeoff.cli.csv_output import write_predictions
+
+    write_predictions(arguments)
+
+
+def promote(arguments: Namespace) -> None:
+    """replace the champion, if the evidence says that the leader is better"""
+    dry_run, reason = arguments.dry_run, (arguments.reason or "").strip() or None
+    if arguments.force != bool(reason):
+        raise UserError("--force and --reason TEXT go together: an override goes on the record.")
+    decision = Project().promote(
+        arguments.variant, dry_run=dry_run, force=reason, take_over=arguments.take_over
+    )
+    if arguments.json:
+        print(json.dumps(asdict(decision) | {"dry_run": dry_run}, indent=1))
+    else:
+        print(f"{headline(decision, dry_run)}\n{one_line(decision.reason)}")
+    if decision.uncommitted:
+        note(one_line(f"Uncommitted: {', '.join(decision.uncommitted)}."))
+
+
+def rollback(arguments: Namespace) -> None:
+    """restore an earlier champion"""
+    decision = Project().rollback(arguments.to, arguments.reason)
+    print(f"Rolled back: {decision.variant} (version {decision.version}) is the champion again.")
+
+
+def history(arguments: Namespace) -> None:
+    """list every decision with its evidence"""
+    decisions = Project().history()
+    if arguments.json:
+        print(json.dumps([asdict(decision) for decision in decisions], indent=1))
+        return
+    for number, decision in enumerate(decisions, 1):
+        print(f"{number}. {_describe_decision(decision)}\n")
+    champion = champion_of(decisions)
+    print(f"The champion is version {champion}." if champion else "There is no champion.")
+
+
+def lineage(arguments: Namespace) -> None:
+    """say which data, commit, settings and code made a version, or check them out"""
+    from bakeoff.project.rebuild import check_out, opened_version, prepare_rebuild
+
+    name, clone = load_params().name, arguments.checkout
+    with opened_version(name, arguments.version, whole=bool(clone)) as (version, found, model):
+        if clone:
+            steps = prepare_rebuild(found, root := check_out(found, model, clone))
+            note(f"Made {root}. To rebuild the model, and compare it with the registered one:\n")
+            print("\n".join(f"  {step}" for step in steps))
+        elif arguments.json:
+            print(json.dumps({"name": name, "version": version} | asdict(found), indent=1))
+        else:
+            print(f"Version {version} of {name}\n{_describe_lineage(found)}")
+
+
+def ui(arguments: Namespace) -> None:
+    """open MLflow on this project's runs"""
+    from bakeoff.cli.ui import open_ui
+
+    open_ui(arguments.port, arguments.no_browser)
+
+
+def retrain(arguments: Namespace) -> None:
+    """reproduce and promote, as CI does"""
+    from bakeoff.project import retraining
+
+    title = "## bakeoff"
+    try:
+        params = load_params()
+        title += f": {markdown_text(params.name)}"
+        report = retraining.retrain(params, arguments.dry_run)
+    except UserError as error:
+        # Other messages may quote raw rows, which a report never has.
+        failed = "Nothing was promoted, since a step failed. The job's log has the cause."
+        print(f"{title}\n\n{error if isinstance(error, retraining.NoData) else failed}", flush=True)
+        raise
+    print(f"{title}\n\n{report}")
+
+
+def repro(arguments: Namespace) -> None:
+    """dvc repro, with stale variants trained side by side"""
+    from bakeoff.pipeline.worker import OWNER_VARIABLE
+
+    treat_signals_as_ctrl_c()
+    os.environ[OWNER_VARIABLE] = str(os.getpid())  # Its DVC processes share one warm worker.
+    Project().run(arguments.jobs, arguments.scheduler)
+
+
+def tune(arguments: Namespace) -> None:
+    """search for a variant's best settings"""
+    from bakeoff.project import tuning
+
+    treat_signals_as_ctrl_c()
+    name, trials = arguments.variant, arguments.trials
+    print(tuning.tune(load_params(), name, trials, arguments.workers, arguments.scheduler))
+
+
+def upgrade(arguments: Namespace) -> None:
+    """bring this project's generated files and pins up to this release"""
+    from bakeoff.project.upgrade import apply_renewal, beside, plan_renewal
+    from bakeoff.workspace import installation
+
+    load_params()
+    renewal, now = plan_renewal(), installation.version()
+    if not arguments.dry_run:
+        apply_renewal(renewal)
+    if renewal.changes:
+        print(f"{'Dry run: from' if arguments.dry_run else 'From'} {renewal.before} to {now}:")
+        print("\n".join(f"  {change}" for change in renewal.changes))
+    for remark in renewal.notes:
+        print(remark)
+    if renewal.unmerged:
+        pairs = "".join(f"\n  {path}  {beside(path)}" for path in renewal.unmerged)
+        raise UserError(
+            "Your edits to these files overlap this release's, so your files stay as they are. "
+            f"Merge the second of each pair into the first, then delete the second:{pairs}"
+        )
+    if not renewal.files:
+        print(f"This project is up to date with bakeoff {now}.")
+    elif not arguments.dry_run:
+        print("Next: run `dvc repro`, and commit the changes.")
+
+
+def _describe_decision(decision: Decision) -> str:
+    subject = f"version {decision.version} ({decision.variant})" if decision.version else "none"
+    judged = decision.verdict in ("promoted", "held")
+    action = decision.verdict if judged else f"{decision.verdict.replace('_', ' ')} to"
+    champion = f"version {decision.champion}" if decision.champion else "no champion"
+    details = [decision.time, decision.user]
+    if decision.commit:
+        by = f" by {decision.author}" if decision.author else ""
+        details.append(f"commit {decision.commit[:8]}{by}")
+    if decision.uncommitted:
+        details.append(f"uncommitted: {', '.join(decision.uncommitted)}")
+    if decision.difference is not None:
+        details.append(
+            f"gain in {decision.metric} {decision.difference:+.3g} ({decision.low:+.3g} to "
+            f"{decision.high:+.3g}) on {decision.rows:,} test rows, "
+            f"their challenger no. {decision.challengers_judged}"
+        )
+    lines = [
+        f"{action} {subject}, {'against' if judged else 'from'} {champion}",
+        decision.reason,
+        "; ".join(filter(None, details)),
+    ]
+    return "\n   ".join(map(one_line, lines))
+
+
+def _describe_lineage(lineage: "Lineage") -> str:
+    files, commit = lineage.data_files, lineage.commit or "none"
+    if files and len(files) > MOST_FILES:
+        files = [*files[:MOST_FILES], f"and {len(files) - MOST_FILES:,} more: see --json"]
+    code = lineage.custom_code and [f"{k}  {v[:12]}" for k, v in lineage.custom_code.items()]
+    software = f"bakeoff {lineage.bakeoff} (commit {lineage.bakeoff_commit or 'unknown'})"
+    rows = {
+        "variant": [lineage.variant],
+        "commit": [f"{commit}, by {lineage.author}" if lineage.author else commit],
+        "uncommitted": lineage.uncommitted,
+        "data": [f"{lineage.data_folder}, DVC hash {lineage.data_hash or NOT_RECORDED}"],
+        "data files": files,
+        "settings": [f"{key}: {value}" for key, value in sorted(lineage.settings.items())] or None,
+        "custom code": code,
+        "software": [f"{software}, Python {lineage.python}"] if lineage.bakeoff else None,
+        "device": [lineage.device] if lineage.device else None,
+    }
+    lines = []
+    for title, values in rows.items():
+        for index, value in enumerate([NOT_RECORDED] if values is None else values or ["none"]):
+            lines.append(f"  {'' if index else title:<13}{one_line(value)}")
+    return "\n".join(lines)

@@ -1,1 +1,0 @@
-"""Answering new rows: what `bakeoff predict` and `bakeoff.load` do."""

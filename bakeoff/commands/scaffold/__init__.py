@@ -1,1 +1,0 @@
-"""Making a new project: what `bakeoff init` does."""

@@ -1,0 +1,105 @@
+"""From a batch to typed arrays: what validation and rereading have in common."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bakeoff.config.errors import UserError, did_you_mean
+from bakeoff.data.reading.batch import Batch
+from bakeoff.serving.cells import Array, as_text, hash_texts, loose, row_number
+from bakeoff.serving.columns.category import Category
+from bakeoff.serving.schema import Rows, Schema, numeric_rows, parse_table
+from bakeoff.serving.spelling import PLAIN
+
+
+def typed_rows(batch: Batch, schema: Schema, parse: Callable[..., Rows] = parse_table) -> Rows:
+    """The batch's features. Pixels come out as bytes."""
+    if batch.pixels is not None:
+        return numeric_rows(batch.pixels)
+    present = set(batch.table.columns.tolist())
+    for name in schema.columns:
+        if name not in present:
+            needed_column(batch, name, others=sorted(present.difference(schema.columns)))
+    rows = parse(schema.respelled(batch.spellings(schema.columns)), batch.table, batch.locate)
+    if not schema.image:
+        return rows
+    with np.errstate(invalid="ignore"):
+        pixels = rows.numbers.astype(np.uint8, order="C")
+    if (unfit := pixels != rows.numbers).any():
+        row, column = np.argwhere(unfit)[0]
+        value = rows.numbers[row, column]
+        scale = " Pixels of 0 to 1 are on another scale: multiply by 255." if 0 < value < 1 else ""
+        raise UserError(
+            f"{batch.locate(row)}, column {list(schema.columns)[column]!r}: expected a pixel, a "
+            f"whole number from 0 to 255, found {'nothing' if np.isnan(value) else f'{value:g}'}."
+            f"{scale or ' Correct the cell.'}"
+        )
+    return numeric_rows(pixels)
+
+
+def needed_column(batch: Batch, name: str, others: Sequence[str] | None = None) -> Any:
+    if (column := batch.column(name)) is not None:
+        return column
+    others = batch.table.columns.tolist() if others is None else others
+    hint = "It seems to have no header." if batch.headerless else did_you_mean(name, others)
+    raise UserError(
+        f"{batch.files[batch.file_index[0]]} has no column {name!r}. {hint if others else ''}\n"
+        "If it was renamed, name it as before; to do without it, list it in `data.ignore`."
+    )
+
+
+def hash_groups(column: Any) -> Array:
+    """A hash of each cell, or zero for a missing value."""
+    codes, levels = Category.parse(column, PLAIN, row_number)
+    hashes = hash_texts([loose(as_text(level)) for level in levels or ()])
+    return np.asarray(hashes[codes] * (codes != 0))
+
+
+def needed_groups(batch: Batch, name: str) -> Array:
+    groups = hash_groups(needed_column(batch, name))
+    refuse_missing(batch, groups == 0, name, "group")
+    return groups
+
+
+def refuse_missing(batch: Batch, missing: Array, name: str, key: str) -> None:
+    for row in np.flatnonzero(missing)[:1]:
+        raise UserError(
+            f"{batch.locate(row)}, column {name!r}: expected a value, since the column is "
+            f"`data.{key}`. Fill the cell or remove the row."
+        )
+
+
+class GrowingRows:
+    """Batches' rows as one. The numbers grow in place, so that they are never held twice."""
+
+    def __init__(self) -> None:
+        self._numbers: Array = np.empty((0, 0))
+        self._coded: list[tuple[Array, list[list[str]]]] = []
+
+    def append(self, part: Rows) -> None:
+        if start := len(self._numbers):
+            self._numbers.resize((start + len(part), part.numbers.shape[1]), refcheck=False)
+            self._numbers[start:] = part.numbers
+        else:
+            self._numbers = part.numbers.copy()
+        self._coded.append((part.codes, part.levels))
+
+    def whole(self) -> Rows:
+        """With the categories' levels merged and sorted. Nothing may be appended afterwards."""
+        codes, all_levels = np.empty((len(self._numbers), len(self._coded[0][1])), np.int32), []
+        for index in range(codes.shape[1]):
+            parts = [(own[:, index], levels[index]) for own, levels in self._coded]
+            all_levels.append(sorted(set().union(*(levels for _, levels in parts))))
+            position = {level: at for at, level in enumerate(all_levels[-1])}
+            codes[:, index] = np.concatenate(
+                [np.array([position[level] for level in levels])[own] for own, levels in parts]
+            )
+        return Rows(self._numbers, codes, all_levels)
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    rows = GrowingRows()
+    for part in parts:
+        rows.append(part)
+    return rows.whole()

@@ -1,0 +1,1 @@
+"""The kinds of model. Start at `variants`, which lists them."""

@@ -1,0 +1,192 @@
+"""What an estimator is given and must do, and the keys that all variants share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from bakeoff.config.errors import UserError
+from bakeoff.config.sections import Range, Section
+from bakeoff.data.dataset import Dataset
+from bakeoff.data.holdout import hold_out
+from bakeoff.data.split import Split
+from bakeoff.serving.cells import Array
+from bakeoff.serving.encoder import Encoder
+from bakeoff.serving.schema import Rows, Schema
+from bakeoff.tasks.table import task_of
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+Point = dict[str, float]
+EXPORT_TOLERANCE = 2e-3  # The most that a probability may change in the export.
+CURVE_ROWS = {"": 2_000, "validation_": 10_000}
+SearchSpace = dict[str, Range | list[Any]]
+
+
+class Diverged(Exception):
+    """Training blew up. The variant is marked as failed, and the others go on."""
+
+
+class Unexportable(UserError):
+    """A network cannot be stored or served. Its variant is marked as failed, too."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    """All that a process needs to train any variant."""
+
+    dataset: Dataset
+    split: Split
+    final_encoder: Encoder
+    fold_encoders: list[Encoder]
+    threads: int
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    kind: str
+    shape: str
+    parameters: int
+
+
+@dataclass(frozen=True)
+class FitData:
+    """One fit of one model."""
+
+    dataset: Dataset
+    encoder: Encoder
+    train: Array
+    validation: Array  # Only ever watched: nothing is fitted or stopped on these rows.
+    seed: int
+    watch: Callable[[Point], None] | None = None  # Gets each point of the learning curves.
+    progress: Callable[[float], None] = lambda share: None
+
+    def encode(self, rows: Rows, form: str) -> Array:
+        """A batch at a time to bound its float64 scratch space."""
+        schema = self.dataset.schema
+        first = self.encoder.encode(schema, rows.take(slice(1)), form)
+        if first.dtype == np.uint8:
+            return rows.numbers
+        encoded = np.empty((len(rows), first.shape[1]), np.float32)
+        for batch in rows.batches():
+            encoded[batch] = self.encoder.encode(schema, rows.take(batch), form)
+        return encoded
+
+    def training_rows(self, settings: "SingleModel") -> Array:
+        if settings.rows_per_class is None:
+            return self.train
+        labels = self.dataset.labels[self.train]
+        firsts = [
+            np.flatnonzero(labels == label)[: settings.rows_per_class] for label in set(labels)
+        ]
+        return self.train[np.sort(np.concatenate(firsts))]
+
+    def stopping_slice(self, rows: Array) -> tuple[Array, Array]:
+        """The rows to fit, and a tenth of them to stop on."""
+        return hold_out(self.dataset, rows, 0.1, self.seed)
+
+    def class_weights(self, settings: "SingleModel", rows: Array) -> Array:
+        classes = self.dataset.schema.classes
+        if settings.class_weight == "balanced":
+            counts = np.bincount(self.dataset.labels[rows], minlength=len(classes))
+            return np.asarray(len(rows) / np.count_nonzero(counts) / np.maximum(counts, 1))
+        return np.array([(settings.class_weight or {}).get(name, 1.0) for name in classes])
+
+    def curve_rows(self, train: Array) -> dict[str, Array]:
+        """The rows behind each learning curve, by the prefix of its name."""
+        parts = {"": train, "validation_": self.validation}
+        return {prefix: rows[: CURVE_ROWS[prefix]] for prefix, rows in parts.items()}
+
+    def curve_point(
+        self, prefix: str, raw: Array, labels: Array, class_weights: Array | None = None
+    ) -> Point:
+        point = task_of(self.dataset.schema).curve_point(raw, labels, class_weights)
+        return {prefix + name: round(value, 6) for name, value in point.items()}
+
+
+class Estimator(ABC):
+    """Fits one model again and again, each time from scratch, and predicts with the latest fit."""
+
+    device = "CPU"  # Where it trains, as `Training.device` says it.
+    warning: str | None = None  # About that device.
+
+    @abstractmethod
+    def fit(self, data: FitData) -> None: ...
+
+    @abstractmethod
+    def predict(self, rows: Rows) -> Array:
+        """Probabilities, not yet calibrated."""
+
+    @abstractmethod
+    def export(self, stem: Path) -> "ModelProto":
+        """A graph from one of the encoder's forms to `predict`'s output.
+
+        The library's own file may be kept too, as `stem` with a suffix.
+        """
+
+    def layers(self) -> list[Layer]:
+        return []
+
+
+class AnyVariant(Section):
+    """Keys of every variant."""
+
+    threshold: float | None = Field(
+        None, gt=0, lt=1, description="With two classes: predict the second from this probability."
+    )
+    calibrate: bool = Field(True, description="Fit a temperature on held-out predictions.")
+    tuned_trials: PositiveInt | None = Field(
+        None, description="Set by `bakeoff tune`; marks the validation score as optimistic."
+    )
+
+
+class SingleModel(AnyVariant):
+    """Keys of every model but `ensemble`."""
+
+    # What a fit imports. The warm worker loads these ahead, and a recipe names their versions.
+    LIBRARIES: ClassVar[tuple[str, ...]] = ()
+    CAN_PREDICT_MIDWAY: ClassVar[bool] = False  # So that a search can stop a poor fit.
+
+    class_weight: Literal["balanced"] | dict[str, PositiveFloat] | None = Field(
+        None, description="`balanced`, or a weight for each named class (others weigh 1)."
+    )
+    rows_per_class: PositiveInt | None = Field(
+        None, description="Train on at most this many rows of each class."
+    )
+
+    def estimator(self, workload: Workload) -> Estimator:
+        raise NotImplementedError
+
+    def search_space(self) -> SearchSpace:
+        """What `bakeoff tune` tries when params.yaml does not say."""
+        raise NotImplementedError
+
+    def misfit(self, schema: Schema) -> str | None:
+        """Why these settings do not suit this data, if they do not."""
+        return None
+
+    def check_exportable(self, workload: Workload) -> None:
+        """Raise `Unexportable` before training. Tests cover models that run no user's code."""
+
+    def custom_file(self) -> Path | None:
+        """The user's code that builds the model."""
+        return None
+
+    def import_libraries(self) -> None:
+        for name in self.LIBRARIES:
+            import_module(name)
+
+
+def log_range(low: float, high: float) -> Range:
+    return Range(low=low, high=high, log=True)
+
+
+def even_range(low: float, high: float) -> Range:
+    return Range(low=low, high=high, log=False)

@@ -1,0 +1,153 @@
+"""Gradient-boosted trees, from scikit-learn."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from bakeoff.estimators import base
+from bakeoff.serving.cells import Array
+from bakeoff.serving.schema import Rows
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+# Below this many rows, the tenth that chose the number of rounds is worth a second fit.
+REFIT_BELOW = 5_000
+# Every node of every tree wakes the threads. On a small table that takes ten times the work itself.
+CELLS_THAT_REPAY_A_THREAD = 3_000_000
+
+
+class Boosted(base.SingleModel):
+    """scikit-learn's histogram gradient boosting, with tuned defaults."""
+
+    LIBRARIES = ("sklearn.ensemble", "skl2onnx")
+
+    model: Literal["boosted"]
+    rounds: PositiveInt = Field(300, description="Most rounds of boosting.")
+    learning_rate: PositiveFloat = Field(0.1, description="Shrinkage of each tree.")
+    leaves: int = Field(31, ge=2, description="Most leaves a tree.")
+    min_rows_per_leaf: PositiveInt | None = Field(None, description="Unset: by number of rows.")
+    l2: float = Field(1.0, ge=0, description="L2 penalty on leaf values.")
+    feature_share: float = Field(0.5, gt=0, le=1, description="Columns that a split may use.")
+    early_stopping: PositiveInt | None = Field(
+        10, description="Stop after this many rounds without gain on a tenth of the training rows."
+    )
+
+    def estimator(self, workload: base.Workload) -> base.Estimator:
+        return BoostedEstimator(self, workload.threads)
+
+    def search_space(self) -> base.SearchSpace:
+        return {
+            "learning_rate": base.log_range(0.02, 0.3),
+            "leaves": base.log_range(4, 128),
+            "min_rows_per_leaf": base.log_range(2, 64),
+            "l2": base.log_range(0.01, 30.0),
+            "feature_share": base.even_range(0.2, 1.0),
+        }
+
+
+class BoostedEstimator(base.Estimator):
+    def __init__(self, settings: Boosted, threads: int) -> None:
+        self._settings = settings
+        self._most_threads = threads
+
+    def fit(self, data: base.FitData) -> None:
+        from threadpoolctl import threadpool_limits
+
+        self._data, settings = data, self._settings
+        rows = data.training_rows(settings)
+        kept, stop = data.stopping_slice(rows) if settings.early_stopping else (rows, rows[:0])
+        cells = len(rows) * self._features(rows[:1]).size
+        self._threads = int(np.clip(cells // CELLS_THAT_REPAY_A_THREAD, 1, self._most_threads))
+        with threadpool_limits(self._threads):
+            if not len(stop):
+                self._trees = self._grow(rows, settings.rounds)
+            else:
+                self._trees = self._grow(kept, settings.rounds, stop)
+                if len(rows) < REFIT_BELOW:
+                    best = int(np.argmax(self._trees.validation_score_))
+                    self._trees = self._grow(rows, min(max(best, 10), settings.rounds))
+            _round_thresholds_down(self._trees)
+            if data.watch:
+                for point in self._curves(rows):
+                    data.watch(point)
+        data.progress(1)
+
+    def _grow(self, rows: Array, rounds: int, stop: Array | None = None) -> Any:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        settings, labels = self._settings, self._data.dataset.labels
+        class_weights = self._data.class_weights(settings, rows)
+        # One all but weightless row for each absent class keeps a column for every class.
+        absent = np.setdiff1d(np.arange(len(class_weights)), labels[rows])
+        targets = np.concatenate([labels[rows], absent])
+        weights = np.concatenate([class_weights[labels[rows]], np.full(len(absent), 1e-6)])
+        features = self._features(np.concatenate([rows, rows[:1].repeat(len(absent))]))
+        features[:, np.isnan(features).all(axis=0)] = 0  # scikit-learn cannot bin an empty column.
+        stopping = {}
+        if stop is not None:
+            stopping = {
+                "X_val": self._features(stop),
+                "y_val": labels[stop],
+                "sample_weight_val": class_weights[labels[stop]],
+            }
+        return HistGradientBoostingClassifier(
+            learning_rate=settings.learning_rate,
+            max_iter=rounds,
+            max_leaf_nodes=settings.leaves,
+            min_samples_leaf=settings.min_rows_per_leaf or int(np.clip(len(rows) // 30, 2, 20)),
+            l2_regularization=settings.l2,
+            max_features=settings.feature_share,
+            early_stopping=stop is not None,
+            n_iter_no_change=settings.early_stopping or 1,
+            tol=1e-3,
+            validation_fraction=None,
+            random_state=self._data.seed,
+        ).fit(features, targets, None if (weights == 1).all() else weights, **stopping)
+
+    def _features(self, rows: Array) -> Array:
+        encoded = self._data.encode(self._data.dataset.rows.take(rows), "trees")
+        return encoded.astype(np.float32, copy=False)
+
+    def _curves(self, train: Array) -> list[base.Point]:
+        points: list[base.Point] = [{"epoch": index + 1} for index in range(self._trees.n_iter_)]
+        for prefix, rows in self._data.curve_rows(train).items():
+            stages = self._trees.staged_predict_proba(self._features(rows))
+            for point, probabilities in zip(points, stages, strict=True):
+                point |= self._data.curve_point(
+                    prefix, probabilities, self._data.dataset.labels[rows]
+                )
+        return points
+
+    def predict(self, rows: Rows) -> Array:
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(self._threads):
+            probabilities = self._trees.predict_proba(self._data.encode(rows, "trees"))
+        return np.asarray(probabilities, np.float32)
+
+    def layers(self) -> list[base.Layer]:
+        trees = tree_nodes(self._trees)
+        return [
+            base.Layer("trees", "GradientBoosting", f"{len(trees)} trees", sum(map(len, trees)))
+        ]
+
+    def export(self, stem: Path) -> "ModelProto":
+        from bakeoff.estimators.graphs import sklearn_to_onnx
+
+        return sklearn_to_onnx(self._trees, "trees")
+
+
+def tree_nodes(trees: Any) -> list[Array]:
+    """Each tree's nodes, which scikit-learn gives no public way to read or change."""
+    return [tree.nodes for one_round in trees._predictors for tree in one_round]
+
+
+def _round_thresholds_down(trees: Any) -> None:
+    """ONNX rounds to the nearest float32, which could put a value on the other side of its cut."""
+    for nodes in tree_nodes(trees):
+        exact = nodes["num_threshold"]
+        nearest = exact.astype(np.float32)
+        exact[:] = np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest)

@@ -1,0 +1,162 @@
+"""Fit a Keras network: epochs, learning curves, early stopping."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto
+
+from bakeoff.estimators.base import Diverged, Estimator, FitData, Layer, Point, Workload
+from bakeoff.estimators.keras.backend import configure, idle_gpu_warning, tf, training_device
+from bakeoff.estimators.keras.export import holds_tensors, layer_table, save_keras, to_onnx
+from bakeoff.estimators.keras.export_check import ROWS_TO_CHECK, checked_export
+from bakeoff.estimators.keras.loop import Loop, epoch_batches, learning_rates
+from bakeoff.estimators.keras.networks import build_network, forward_pass, input_form
+from bakeoff.estimators.keras.settings import (
+    Custom,
+    Mlp,
+    NeuralVariant,
+    Tabular,
+    further_epochs,
+    resolve,
+)
+from bakeoff.serving.cells import Array
+from bakeoff.serving.schema import Rows
+
+MOST_CURVE_POINTS = 150
+HOPELESS_LOSS = 1e4  # Guessing costs about 1 to 7.
+LEARNED = 0.98  # The accuracy on training rows at which a short run is enough.
+
+Examples = tuple[Array, Array]
+
+
+class KerasEstimator(Estimator):
+    def __init__(self, given: NeuralVariant, workload: Workload) -> None:
+        configure(workload.threads)
+        self.device, self.warning = training_device(), idle_gpu_warning()
+        schema, rows = workload.dataset.schema, len(workload.split.train)
+        self._folds = len(workload.split.folds)
+        self._most_rows = rows = min(rows, (given.rows_per_class or rows) * len(schema.classes))
+        self._settings = settings = resolve(given, schema, rows)
+        assert settings.epochs and settings.batch_size
+        self._epochs = settings.epochs
+        self._further_epochs = further_epochs(given, settings.epochs)
+        self._batch_size = rows if settings.batch_size == "full" else min(settings.batch_size, rows)
+        self._form = input_form(settings, schema)
+        self._loop: Loop | None = None
+        self._forward: Any = None
+
+    @property
+    def network(self) -> Any:
+        assert self._loop, "fit comes first"
+        return self._loop.network
+
+    def fit(self, data: FitData) -> None:
+        self._data, patience = data, self._settings.early_stopping
+        rows = data.training_rows(self._settings)
+        rows, stop = data.stopping_slice(rows) if patience else (rows, rows[:0])
+        weights = data.class_weights(self._settings, rows).astype(np.float32)
+        curve_rows = data.curve_rows(rows) if data.watch else {}
+        watched = {prefix: self._examples(own) for prefix, own in curve_rows.items()}
+        stopping = {"": self._examples(stop)} if patience else {}
+        every = 1 if self._epochs <= MOST_CURVE_POINTS else math.ceil(self._epochs / 25)
+        best_loss, best_epoch, best_weights = math.inf, 0, None
+        for epoch, loss in enumerate(self._train(rows, weights), 1):
+            if not math.isfinite(loss):
+                raise _diverged(loss, epoch)
+            if data.watch and (epoch % every == 0 or epoch == self._epochs):
+                data.watch({"epoch": epoch} | self._point(watched))
+            if patience:
+                if (held_loss := self._point(stopping, weights)["loss"]) < best_loss:
+                    best_loss, best_epoch = held_loss, epoch
+                    best_weights = self.network.get_weights()
+                elif epoch - best_epoch >= patience:
+                    break
+        if best_weights:
+            self.network.set_weights(best_weights)
+        elif loss > HOPELESS_LOSS:
+            raise _diverged(loss, epoch)
+
+    def _train(self, rows: Array, class_weights: Array) -> Iterator[float]:
+        """Train from scratch, and yield the latest loss after each epoch."""
+        loop, settings = self._fresh_loop(), self._settings
+        # Filled up to one length, so that every fold fits the graph that the first one traced.
+        resident = np.resize(rows if settings.shuffle else np.sort(rows), self._most_rows)
+        tensors = (*map(tf.constant, self._examples(resident)), tf.constant(class_weights))
+        random = np.random.default_rng(self._data.seed)
+        shuffler = random if settings.shuffle else None
+        steps = math.ceil(len(rows) / self._batch_size)
+
+        def run(epochs: int) -> Iterator[float]:
+            taken = 0
+            for rates in learning_rates(settings, epochs * steps).reshape(epochs, steps):
+                batches = epoch_batches(len(rows), self._batch_size, shuffler)
+                for count, loss in loop.run(tensors, batches, rates, int(random.integers(2**31))):  # noqa: B007
+                    taken += count
+                    self._data.progress(taken / (epochs * steps))
+                yield loss
+
+        yield from run(self._epochs)
+        if self._further_epochs:
+            sample = self._examples(self._data.curve_rows(rows)[""])
+            if self._point({"": sample})["accuracy"] < LEARNED:
+                yield from run(self._further_epochs)
+
+    def _examples(self, rows: Array) -> Examples:
+        dataset = self._data.dataset
+        features = self._data.encode(dataset.rows.take(rows), self._form)
+        return features, dataset.labels[rows].astype(np.int32)
+
+    def _fresh_loop(self) -> Loop:
+        schema = self._data.dataset.schema
+        network = build_network(self._settings, schema, self._data.encoder, self._data.seed)
+        # A traced graph can take over its twin's variables, but not its other tensors.
+        if self._loop and not holds_tensors(self._forward):
+            self._loop.restart(network)
+        else:
+            steps = self._folds * self._epochs * math.ceil(self._most_rows / self._batch_size)
+            self._loop = Loop(network, self._settings, schema.image, steps)
+            self._forward = forward_pass(network, self._form)
+        return self._loop
+
+    def _point(self, parts: dict[str, Examples], class_weights: Array | None = None) -> Point:
+        """Scores of the frozen network: counting while the weights move can flatter it."""
+        point: Point = {}
+        for prefix, (features, labels) in parts.items():
+            probabilities = self._probabilities(features)
+            point |= self._data.curve_point(prefix, probabilities, labels, class_weights)
+        return point
+
+    def _probabilities(self, features: Array) -> Array:
+        # Small steps keep a convolution's activations in the processor's cache.
+        cells = 1 << (20 if isinstance(self._settings, Mlp | Tabular) else 18)
+        step = int(np.clip(cells // features.shape[1], 8, 4096))
+        parts = (features[start : start + step] for start in range(0, len(features), step))
+        probabilities = np.concatenate(
+            [self._forward(np.asarray(part, np.float32)).numpy() for part in parts]
+        )
+        if not np.isfinite(probabilities).all():
+            raise Diverged("its probabilities are not finite. Try a lower learning_rate.")
+        return probabilities
+
+    def predict(self, rows: Rows) -> Array:
+        return self._probabilities(self._data.encode(rows, self._form))
+
+    def layers(self) -> list[Layer]:
+        return layer_table(self.network)
+
+    def export(self, stem: Path) -> ModelProto:
+        keras_path = stem.with_suffix(".keras")
+        if isinstance(self._settings, Custom):  # Trained weights may show what the twin's hid.
+            rows = self._examples(self._data.train[:ROWS_TO_CHECK])[0].astype(np.float32)
+            return checked_export(
+                self._settings.function, self.network, self._forward, rows, keras_path
+            )
+        save_keras(self.network, keras_path)
+        return to_onnx(self._forward, self.network)
+
+
+def _diverged(loss: float, epoch: int) -> Diverged:
+    return Diverged(f"the loss was {loss:.3g} in epoch {epoch}. Try a lower learning_rate.")

@@ -1,0 +1,193 @@
+"""The built-in networks and the user's own. Each takes encoded rows and gives a logit a class."""
+
+import importlib
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bakeoff.config import layout
+from bakeoff.config.errors import UserError, did_you_mean
+from bakeoff.estimators.keras.backend import keras, tf
+from bakeoff.estimators.keras.internals import wrap_call
+from bakeoff.estimators.keras.settings import Cnn, Custom, Mlp, NeuralVariant, Tabular
+from bakeoff.serving.columns.image import Image
+from bakeoff.serving.encoder import Encoder
+from bakeoff.serving.schema import Schema
+
+layers, ops = keras.layers, keras.ops
+MASKS = 4099  # A prime, so that every mask starts a batch before any does so again.
+STRIDE = 2533  # The golden ratio of it, so that nearby steps start far apart.
+
+
+def input_form(settings: NeuralVariant, schema: Schema) -> str:
+    """Which of the encoder's forms the network takes."""
+    return "pixels" if schema.image and settings.scaling != "per_image" else str(settings.scaling)
+
+
+def build_network(settings: NeuralVariant, schema: Schema, encoder: Encoder, seed: int) -> Any:
+    keras.backend.clear_session(free_memory=False)  # Layer names count from zero again.
+    keras.utils.set_random_seed(seed)
+    classes = len(schema.classes)
+    if schema.image:
+        rows = keras.Input((int(np.prod(schema.image)),), name=input_form(settings, schema))
+        features = _scaled_images(rows, schema.image, encoder.image, settings.scaling)
+    else:
+        rows = keras.Input((encoder.width(schema),), name=input_form(settings, schema))
+        features = _table_features(
+            rows, encoder.vocabulary_sizes(), embed=isinstance(settings, Tabular)
+        )
+    match settings:
+        case Mlp():
+            logits = _mlp(features, settings, classes)
+        case Cnn():
+            logits = _cnn(features, settings, classes)
+        case Tabular():
+            logits = _tabular(features, settings, classes)
+        case Custom():
+            logits = apply_custom(features, settings, classes)
+    if logits.shape[-1] == 1:  # A sigmoid is a softmax whose first logit is zero.
+        logits = ops.pad(logits, [(0, 0), (1, 0)])
+    return keras.Model(rows, logits)
+
+
+def forward_pass(network: Any, form: str) -> Any:
+    """The frozen network's probabilities, traced once for batches of any size."""
+    return tf.function(
+        lambda rows: tf.nn.softmax(network(rows, training=False)),
+        input_signature=[tf.TensorSpec(network.input_shape, tf.float32, form)],
+        autograph=False,
+    )
+
+
+def _scaled_images(rows: Any, shape: list[int], fitted: Image, scaling: str | None) -> Any:
+    if scaling == "unit":
+        rows = layers.Rescaling(1 / fitted.white)(rows)
+    images = layers.Reshape(shape)(rows)
+    if scaling == "standard":
+        # Frozen batch norm keeps the statistics in weights, which each fold can replace.
+        standardize = layers.BatchNormalization(center=False, scale=False, trainable=False)
+        images = standardize(images)
+        standardize.set_weights([np.array(fitted.mean), np.array(fitted.variance)])
+    return images
+
+
+def _table_features(rows: Any, sizes: list[int], *, embed: bool) -> Any:
+    if not sizes:
+        return rows
+    numbers = rows.shape[1] - len(sizes)
+    parts = [rows[:, :numbers]] if numbers else []
+    for column, size in enumerate(sizes, numbers):
+        slots = ops.cast(rows[:, column], "int32")
+        if embed and size > 12:
+            width = min(32, round(1.6 * size**0.56))
+            parts.append(layers.Embedding(size, width)(slots))
+        else:
+            parts.append(ops.one_hot(slots, size))
+    return layers.Concatenate()(parts) if len(parts) > 1 else parts[0]
+
+
+def _mlp(features: Any, settings: Mlp, classes: int) -> Any:
+    def dense(units: int, activation: str | None = None) -> Any:
+        if settings.initial_weights is None:
+            return layers.Dense(units, activation)
+        start = keras.initializers.Constant(settings.initial_weights)
+        return layers.Dense(units, activation, kernel_initializer=start, bias_initializer=start)
+
+    if len(features.shape) > 2:
+        features = layers.Flatten()(features)
+    for units in settings.hidden:
+        features = dropout(dense(units, settings.activation)(features), settings.dropout)
+    return dense(1 if settings.output == "sigmoid" else classes)(features)
+
+
+def _cnn(images: Any, settings: Cnn, classes: int) -> Any:
+    assert settings.filters
+    for index, filters in enumerate(settings.filters):
+        side = min(images.shape[1:3])
+        wide = index == 0 and side >= 16
+        stride = max(1, side // 32) if wide else 1
+        kernel = max(settings.first_kernel, stride + 2) if wide else 3
+        padding = "valid" if kernel > 3 or (side > 8 and len(settings.filters) < 3) else "same"
+        images = layers.Conv2D(filters, kernel, stride, padding, use_bias=False)(images)
+        # Pooling first leaves batch norm and ReLU a quarter of the work.
+        if side >= 10 or (side >= 6 and index == len(settings.filters) - 2):
+            images = layers.MaxPooling2D(padding="same")(images)
+        images = _normalized(images, "relu")
+    features = layers.Dense(settings.dense, use_bias=False)(layers.Flatten()(images))
+    return layers.Dense(classes)(dropout(_normalized(features, "relu"), settings.dropout))
+
+
+def _tabular(features: Any, settings: Tabular, classes: int) -> Any:
+    for units in settings.hidden or ():
+        features = _normalized(layers.Dense(units, use_bias=False)(features), "silu")
+        features = dropout(features, settings.dropout)
+    return layers.Dense(classes)(features)
+
+
+def _normalized(features: Any, activation: str) -> Any:
+    # Keras's momentum of 0.99 would need a thousand steps to settle.
+    return layers.Activation(activation)(layers.BatchNormalization(momentum=0.9)(features))
+
+
+def dropout(features: Any, rate: float | None) -> Any:
+    """Masks come from a fixed stock: under XLA on a CPU, drawing new ones doubles a step."""
+    if not rate:
+        return features
+    layer = keras.layers.Dropout(rate)
+
+    def call(inputs: Any, training: bool = False) -> Any:
+        if not training:
+            return inputs
+        rows, units = inputs.shape
+        kept = np.random.default_rng(0).random((MASKS, units)) >= rate
+        seed, step = tf.unstack(tf.cast(layer.seed_generator.next() % MASKS, tf.int32))
+        chosen = (seed + step * STRIDE + tf.range(rows)) % MASKS
+        return inputs * tf.gather((kept / (1 - rate)).astype(np.float32), chosen)
+
+    wrap_call(layer, lambda _: call)
+    return layer(features)
+
+
+def apply_custom(features: Any, settings: Custom, classes: int) -> Any:
+    """The logits of the user's network, whether it ends in logits or in probabilities."""
+    shape = tuple(features.shape[1:])
+    network = _function(settings.function)(shape, classes, **settings.options)
+    if not isinstance(network, keras.Model):
+        raise UserError(
+            f"{settings.function} must return a keras.Model; it returned {type(network).__name__}."
+        )
+    scores = network(features)
+    if tuple(scores.shape[1:]) not in [(classes,), (1,) if classes == 2 else None]:
+        raise UserError(
+            f"{settings.function} must give one score for each of {classes} classes; "
+            f"its output has shape {tuple(scores.shape)}."
+        )
+    probes = np.random.default_rng(0).normal(0, 30, (64, *shape)).astype(np.float32)
+    outputs = np.asarray(network(probes))
+    if scores.shape[1] == 1:
+        ending = getattr(network.layers[-1], "activation", None)
+        if ending is keras.activations.sigmoid:
+            return _log(scores) - _log(1 - scores)
+    elif outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1, atol=1e-3):
+        return _log(scores)
+    return scores
+
+
+def _log(probabilities: Any) -> Any:
+    return keras.ops.log(keras.ops.maximum(probabilities, 1e-30))
+
+
+def _function(name: str) -> Any:
+    file, _, function = name.partition(".")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    module = importlib.import_module(f"{layout.CUSTOM}.{file}")
+    known = [key for key, value in vars(module).items() if callable(value)]
+    if function not in known:
+        raise UserError(
+            f"{layout.CUSTOM / file}.py has no function {function!r}. "
+            f"{did_you_mean(function, known)}"
+        )
+    return getattr(module, function)

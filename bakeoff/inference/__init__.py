@@ -1,1 +1,0 @@
-"""Running a stored model, without TensorFlow."""

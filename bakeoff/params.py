@@ -1,0 +1,76 @@
+"""params.yaml, as one typed model. The descriptions become docs/params.md."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, PositiveInt, field_validator
+
+from bakeoff.config import layout, sections
+from bakeoff.config.errors import UserError, did_you_mean
+from bakeoff.config.sections import known_name, validated
+from bakeoff.estimators.variants import Variant
+from bakeoff.tasks.table import METRICS
+
+MetricName = Annotated[str, AfterValidator(lambda name: known_name("metric", name, METRICS))]
+
+
+class Params(sections.Section):
+    """The top level."""
+
+    name: str = Field(
+        pattern=r"^\w[\w .-]*$", description="The MLflow experiment and registered model."
+    )
+    seed: sections.Seed = Field(0, description="For training.")
+    threads: PositiveInt = Field(2, description="An input, since it changes the weights.")
+    repeats: int = Field(1, ge=1, le=50, description="Rank on this many training seeds.")
+    data: sections.DataParams = Field(description="See `data`.")
+    split: sections.SplitParams = Field(
+        default_factory=sections.SplitParams, description="See `split`."
+    )
+    metric: MetricName = Field(
+        "accuracy", description=f"For ranking and the gate: `{'`, `'.join(METRICS)}`."
+    )
+    variants: dict[str, Annotated[Variant, Field(discriminator="model")]] = Field(
+        min_length=1, description="The candidates by name, each with a `model` and its keys."
+    )
+    gate: sections.GateParams = Field(
+        default_factory=sections.GateParams, description="See `gate`."
+    )
+    search: dict[str, dict[str, sections.Range | list[Any]]] = Field(
+        {}, description="For `bakeoff tune`: by variant and key, a range or a list of choices."
+    )
+
+    @field_validator("variants", mode="before")
+    @classmethod
+    def refuse_names_that_break_dvc(cls, variants: Any) -> Any:
+        names = list(variants) if isinstance(variants, dict) else []
+        for name in names:
+            if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name)):
+                raise ValueError(
+                    f"{name!r} cannot name a variant: start with a letter, "
+                    "then use letters, digits, - and _"
+                )
+        if len({name.lower() for name in names}) < len(names):
+            raise ValueError("two names differ only in letter case, and would share a folder")
+        return variants
+
+    def variant(self, name: str) -> Variant:
+        if name not in self.variants:
+            raise UserError(
+                f"{layout.PARAMS} has no variant {name!r}. {did_you_mean(name, self.variants)}"
+            )
+        return self.variants[name]
+
+
+def load_params(path: Path = layout.PARAMS) -> Params:
+    if not path.is_file():
+        raise UserError(
+            f"There is no {path.name} in {path.parent.resolve()}. Run this in a project's root, "
+            "or make a project with `bakeoff init`."
+        )
+    return parse_params(sections.read_yaml(path), path.name)
+
+
+def parse_params(content: Any, source: str = str(layout.PARAMS)) -> Params:
+    return validated(Params, content, source)

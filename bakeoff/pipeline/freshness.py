@@ -1,0 +1,41 @@
+"""Only results that still follow from the params, data and code are logged or judged."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bakeoff.config import layout
+from bakeoff.config.errors import UserError, listed
+from bakeoff.config.files import mark_generated
+from bakeoff.params import Params
+from bakeoff.pipeline.cache_keys import stale_keys
+from bakeoff.tracking.mirror import is_mirrored, mirror
+from bakeoff.workspace import dvc
+
+STAGES = ("validate", "split", "normalize", "train", "evaluate", "compare")
+
+
+def mirror_current_results(params: Params) -> None:
+    mark_generated(layout.SCORES)  # DVC ignores the mark there, so its cache does not restore it.
+    if not is_mirrored(params):
+        if stale_keys(params):  # The store would keep these inputs for a model of others.
+            raise UserError(
+                "The settings or the code have changed since `preflight`, so nothing was logged. "
+                "Run `dvc repro` again."
+            )
+        mirror(params)
+
+
+@contextmanager
+def refusing_stale_results(params: Params) -> Iterator[None]:
+    """Raise at the end of the block if results are stale. DVC looks while the block runs."""
+    if not layout.LEADERBOARD.is_file():
+        raise UserError("There are no results to judge. Run `dvc repro` first.")
+    with dvc.asking_status(*STAGES) as stale_stages:
+        yield
+        stale = [name.removesuffix(".json").replace("/", "@") for name in stale_keys(params)]
+        stale += stale_stages()
+    if stale:
+        raise UserError(
+            f"The results of {listed(dict.fromkeys(stale))} are out of date with the params, data "
+            "or code. Run `dvc repro` first."
+        )

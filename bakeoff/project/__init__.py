@@ -1,0 +1,1 @@
+"""What users do with a project. Start at `api`."""

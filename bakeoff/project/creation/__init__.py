@@ -1,0 +1,1 @@
+"""Making a new project: what `init` does."""

@@ -1,0 +1,200 @@
+"""The first params.yaml and contract.yaml, with the settings and terms that suit the data."""
+
+import json
+import math
+import re
+import unicodedata
+import uuid
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bakeoff.config.process import usable_cores
+from bakeoff.config.sections import DataParams, yaml_line
+from bakeoff.data.dataset import Dataset
+from bakeoff.serving.cells import Array
+from bakeoff.serving.columns.number import magnitudes
+from bakeoff.serving.spelling import IN_DOUBT, Spelling
+
+SMALL = 2_000  # Below this many rows, one validation split cannot rank close variants.
+LOPSIDED = 0.3  # The smallest class against the largest: with two classes, a 23% minority.
+INTRODUCTION = (
+    "# What the data must look like. `dvc repro` stops on data that does not. Edit freely."
+)
+KEYS = """\
+# range: the least and greatest value allowed. typical: the 1%, median and 99% size of values
+# other than zero; a file far from these has changed its unit. gaps: none, some (default) or any.
+# Further keys say how a column is written, for files that leave it in doubt."""
+EXPECTATIONS = """\
+# Any Great Expectations expectation, such as
+#   - {type: expect_table_row_count_to_be_between, min_value: 100}
+expectations:
+"""
+
+
+def choose_variants(images: bool, small: bool, metric: str) -> dict[str, dict[str, Any]]:
+    weights = {"class_weight": "balanced"} if metric == "balanced_accuracy" else {}
+    linear = {"model": "mlp", "learning_rate": 0.01, "schedule": "cosine", "epochs": None}
+    linear |= {"batch_size": None, **weights}
+    if images:
+        return {"linear": linear, "cnn": {"model": "cnn", **weights}}
+    tuned = {name: {"model": name, **weights} for name in ("tabular", "boosted")}
+    if not small:  # On more rows, the ensemble doubles the training and seldom beats its best.
+        return {"linear": linear, **tuned}
+    ensemble = {"model": "ensemble", "members": [*tuned.values(), linear]}
+    return {"linear": linear, **tuned, "ensemble": ensemble}
+
+
+def choose_metric(class_sizes: Array) -> str:
+    lopsided = class_sizes.min() < LOPSIDED * class_sizes.max()
+    return "balanced_accuracy" if lopsided else "accuracy"
+
+
+def choose_splits(rows: int, supplied_test: bool) -> list[dict[str, Any]]:
+    """The best first: data with few groups or times may fill only a later one."""
+    share = 0.2 if rows < SMALL else 0.1
+    test = {} if supplied_test else {"test": share}
+    folded = [{"folds": count, **test, "seed": 0} for count in (5, 3) if rows < SMALL]
+    return [*folded, {"validation": share, **test, "seed": 0}]
+
+
+def project_name(root: Path) -> str:
+    """The folder's name, in any script, less what MLflow's names and queries cannot hold."""
+    name = "".join(
+        letter if letter in "._" or re.fullmatch(r"L.|M.|Nd", unicodedata.category(letter)) else " "
+        for letter in unicodedata.normalize("NFC", root.resolve().name)
+    )
+    return "-".join(name.split()).strip(".-") or f"project-{uuid.uuid4().hex[:6]}"
+
+
+def params_text(
+    name: str, data: DataParams, reasons: dict[str, str], split: dict[str, Any], metric: str
+) -> str:
+    lines = [
+        _line("name", name, "the MLflow experiment and registered model"),
+        _line("seed", 0, "for training"),
+        _line("threads", usable_cores(), "an input, since it changes the weights"),
+        "data:",
+    ]
+    comments = {
+        "folder": "under DVC; the paths below are relative to it",
+        "train": "a new batch is one more file here",
+        "test": "serves the report and the gate, nothing else",
+        "target": "a position, counted from 0" if isinstance(data.target, int) else "the label",
+        "delimiter": "a file that it does not fit is read by its own",
+        "encoding": "of the files that are not Unicode",
+        "image": "height, width and channels",
+        "group": "rows that share it stay in one split",
+        "time": "the latest rows by it are held out",
+        "keep": "used though they look leaky",
+    }
+    for key, value in data.model_dump(exclude_defaults=True, exclude={"ignore"}).items():
+        lines.append(_line(f"  {key}", value, comments.get(key)))
+    if data.ignore:
+        lines.append(_commented("  ignore:", "to learn from one, move it to a `keep` list"))
+        lines += [
+            _commented(f"    - {yaml_line(key)}", reasons.get(str(key))) for key in data.ignore
+        ]
+    why = "classes are uneven" if metric == "balanced_accuracy" else None
+    lines += [
+        _line("split", split, "few rows, so cross-validate" if "folds" in split else None),
+        _line("metric", metric, "; ".join(filter(None, ["for ranking and the gate", why]))),
+        "variants:",
+        *(
+            _line(f"  {key}", keys)
+            for key, keys in choose_variants(bool(data.image), "folds" in split, metric).items()
+        ),
+        _line("gate", {"confidence": 0.95, "margin": 0.0}),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _line(key: str, value: object, comment: str | None = None) -> str:
+    return _commented(f"{key}: {yaml_line(value)}", comment)
+
+
+def _commented(text: str, comment: str | None) -> str:
+    return f"{text:<30}  # {comment}" if comment else text
+
+
+def draft_contract(dataset: Dataset) -> str:
+    """The text of a contract.yaml that this data meets, with room for ordinary new batches."""
+    schema = dataset.schema
+    lines = [INTRODUCTION, f"classes: [{', '.join(map(_quoted, schema.classes))}]"]
+    if schema.image:
+        brightest = int(dataset.rows.numbers.max())
+        white = 255 if schema.image_files or brightest > 127 else brightest + brightest // 4
+        bits = f", bits: {schema.bits}" if schema.bits < 16 else ""
+        lines.append(f"pixels: {{shape: {schema.image}, range: [0, {white}]{bits}}}")
+    else:
+        entries = _entries(dataset)
+        lines += [KEYS, "columns:"]
+        lines += [f"  {_quoted(name)}: {{{entries[name]}}}" for name in schema.columns]
+    return "\n".join([*lines, EXPECTATIONS])
+
+
+def _entries(dataset: Dataset) -> dict[str, str]:
+    schema, rows = dataset.schema, dataset.rows
+    starts = np.flatnonzero(np.diff(dataset.file_index, prepend=-1))
+    entries, numeric = {}, len(schema.numeric)
+    for index, name in enumerate(schema.features):
+        entries[name] = f"type: {schema.columns[name]}"
+        if index < numeric:
+            missing = np.isnan(values := np.ascontiguousarray(rows.numbers[:, index]))
+        else:
+            missing = rows.codes[:, index - numeric] == 0
+        if schema.columns[name] == "number":
+            entries[name] += _plausible(values[np.isfinite(values)])
+        entries[name] += _spelled(schema.spelling(name))
+        if missing.mean() > 0.5 or np.logical_and.reduceat(missing, starts).any():
+            entries[name] += ", gaps: any"
+    return entries
+
+
+def _spelled(spelling: Spelling) -> str:
+    """What later files may not show by themselves."""
+    keys: dict[str, Any] = {key: value for key, value in asdict(spelling).items() if value}
+    keys["percent"] = spelling.percent if spelling.percent == "fraction" else None
+    keys["first_year"] = spelling.first_year if "%y" in (spelling.format or "") else None
+    keys["levels"] = "NA" in spelling.levels and "[NA]"
+    keys["decimal"] = spelling.decimal != IN_DOUBT and spelling.decimal
+    return "".join(
+        f", {key}: {value if key == 'levels' else _quoted(str(value))}"
+        for key, value in keys.items()
+        if value
+    )
+
+
+def _plausible(values: Array) -> str:
+    if not (len(values) and (least := float(values.min())) < (greatest := float(values.max()))):
+        return ""  # One value says nothing of the others.
+    sizes = magnitudes(values)
+    # Long tails and rare values leave more room: their next extreme may be far from the last.
+    stretch = 10 if sizes[4] > 10 * sizes[2] or np.count_nonzero(values) < 50 else 2
+    room = stretch * max(greatest - least, sizes[2] / 2)
+    low = least / 5 if least >= greatest / 5 > 0 else least - room
+    low = max(low, 0) if least >= 0 else low
+    typical = ", ".join(_short(size) for size in sizes[1:4])
+    ends = f"{_short(_rounded_up(-low) * -1)}, {_short(_rounded_up(greatest + room))}"
+    return f", range: [{ends}], typical: [{typical}]"
+
+
+def _rounded_up(value: float) -> float:
+    step = 10.0 ** (math.floor(math.log10(abs(value) or 1)) - 1)
+    return math.ceil(value / step) * step
+
+
+def _short(value: float) -> str:
+    return f"{float(f'{value:.3g}') + 0:.10g}"
+
+
+def _quoted(text: str) -> str:
+    plain = re.fullmatch(r"[A-Za-z][\w.-]*|0|[1-9][0-9]{0,8}", text, re.ASCII)
+    if plain and text.lower() not in ("null", "true", "false"):
+        return text
+    return "".join(
+        letter if letter.isprintable() else f"\\U{ord(letter):08x}"
+        for letter in json.dumps(text, ensure_ascii=False)
+    )

@@ -1,0 +1,132 @@
+"""A project from a user's own files. They are read and split once before anything is written."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bakeoff.config import layout
+from bakeoff.config.errors import UserError, listed
+from bakeoff.config.process import note
+from bakeoff.config.sections import DataParams, GateParams, SplitParams
+from bakeoff.data.dataset import Dataset
+from bakeoff.data.reading.idx import labels_file
+from bakeoff.data.reading.source import Source, find_source, partition_folders
+from bakeoff.data.split import Split, make_split
+from bakeoff.data.units import independent_units
+from bakeoff.data.validation.inspection import describe_rows, inspect_data
+from bakeoff.project.creation import drafts, writing
+from bakeoff.project.creation.survey import surveyed
+from bakeoff.project.template import README, template_files
+from bakeoff.promotion.gate import fewest_decisive_rows
+from bakeoff.tasks.table import METRICS
+
+
+def project_from_data(root: Path, data: DataParams) -> None:
+    files: writing.Files = dict(template_files(writing.place_in_repository(root)))
+    writing.refuse_clashes(root, [layout.PARAMS, layout.CONTRACT, Path("README.md"), *files])
+    source = find_source(data.train)
+    try:
+        data, reasons = surveyed(data, source)
+        inspection = inspect_data(data, drafting=True)
+        dataset = inspection.dataset
+        _refuse_unlearnable(dataset, data)
+        split_keys, split = _workable_split(dataset)
+    except UserError as error:
+        if "data." not in str(error).replace(data.train, ""):
+            raise
+        raise UserError(
+            f"{error}\nFor `bakeoff init`, give data.KEY as --KEY; in Python, as KEY=."
+        ) from None
+
+    folder, pictures = writing.data_folder(root), source.form == "pictures"
+    in_folders = pictures or bool(partition_folders(source.files[0]))
+    files |= _copies(source, folder / "train" if in_folders else folder)
+    if data.test:
+        files |= _copies(find_source(data.test), folder / "test")
+    left_out = [int(name) if dataset.schema.headerless else name for name in inspection.left_out]
+    settled = {
+        "folder": folder.as_posix(),
+        "train": "train" if in_folders else "*",
+        "test": data.test and ("test" if pictures else "test/*"),
+        "delimiter": dataset.schema.delimiter,
+        "encoding": data.encoding or inspection.encoding,
+        "image": dataset.schema.image,
+        "ignore": data.ignore + left_out,
+    }
+    data, reasons = data.model_copy(update=settled), reasons | inspection.left_out
+    name = drafts.project_name(root)
+    metric = drafts.choose_metric(np.bincount(dataset.labels[split.train]))
+    texts = {
+        layout.PARAMS: drafts.params_text(name, data, reasons, split_keys, metric),
+        layout.CONTRACT: drafts.draft_contract(dataset),
+        Path("README.md"): README.format(name=name, folder=data.folder),
+    }
+    with writing.new_project(
+        root, files | {path: text.encode() for path, text in texts.items()}, folder
+    ):
+        _tell(dataset, reasons)
+        _warn_of_too_few_test_rows(dataset, split, metric)
+
+
+def _refuse_unlearnable(dataset: Dataset, data: DataParams) -> None:
+    """Faults that would otherwise be written into the contract as if they were the rule."""
+    classes = dataset.schema.classes
+    if "" in classes:
+        rows = np.flatnonzero(dataset.labels == classes.index(""))
+        place = describe_rows(dataset, data.folder, rows, dataset.schema.target)
+        raise UserError(f"{place}: the label is missing. Fill it in, or remove the row or image.")
+    if len(classes) < 2:
+        raise UserError(f"{data.train} has only the class {classes[0]!r}; expected two or more.")
+
+
+def _workable_split(dataset: Dataset) -> tuple[dict[str, Any], Split]:
+    supplied = dataset.supplied_test
+    *preferred, last = drafts.choose_splits(int((~supplied).sum()), bool(supplied.any()))
+    for keys in preferred:
+        try:
+            return keys, make_split(dataset, SplitParams(**keys))[0]
+        except UserError:
+            continue
+    return last, make_split(dataset, SplitParams(**last))[0]
+
+
+def _copies(source: Source, folder: Path) -> writing.Files:
+    """Where each file goes. Files of one name get their folders' names before it."""
+    files = source.files
+    if source.form == "idx":
+        files = files + [labels for file in files if (labels := labels_file(file))]
+    inner = source.labels or ["/".join(partition_folders(file)) for file in files]
+    pairs = list(zip(inner, files, strict=True))
+    counts = Counter((label, file.name) for label, file in pairs)
+    common = os.path.commonpath({file.parent.absolute() for file in files})
+    copies: writing.Files = {}
+    for label, file in pairs:
+        unique = counts[label, file.name] == 1
+        name = file.name if unique else "--".join(file.absolute().relative_to(common).parts)
+        copies[folder / label / name] = file
+    return copies
+
+
+def _tell(dataset: Dataset, reasons: dict[str, str]) -> None:
+    schema = dataset.schema
+    features = (
+        f"images of shape {schema.image}" if schema.image else f"{len(schema.columns):,} features"
+    )
+    label = f"Column {schema.target!r} has the classes" if schema.target else "The classes are"
+    note(f"{len(dataset.rows):,} rows, {features}. {label} {listed(schema.classes, 10)}.")
+    for name, why in list(reasons.items())[:10]:
+        note(f"Left out {name!r}: {why}.")
+
+
+def _warn_of_too_few_test_rows(dataset: Dataset, split: Split, metric: str) -> None:
+    groups = independent_units(dataset, split.test)
+    count, what = (len(split.test), "rows") if groups is None else (len(set(groups)), "groups")
+    if count < (fewest := fewest_decisive_rows(METRICS[metric], GateParams().confidence)):
+        note(
+            f"The test set is too small for `bakeoff promote` ever to prove a win: it needs "
+            f"{fewest} {what} and has {count}. Add data; gate.margin accepts a model that is no "
+            "worse, which takes less evidence than a win."
+        )

@@ -1,0 +1,1 @@
+"""Predicting new rows: what `predict` and `load` do."""

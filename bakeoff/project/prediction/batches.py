@@ -1,0 +1,199 @@
+"""Predictions for the rows of files, a batch at a time, with their ids and labels."""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from bakeoff.config.errors import UserError, listed
+from bakeoff.config.process import note
+from bakeoff.config.sections import DataParams
+from bakeoff.data.reading.batch import Batch, options_for
+from bakeoff.data.reading.read import read_batches
+from bakeoff.data.reading.rows import joined
+from bakeoff.data.reading.source import Source
+from bakeoff.data.validation.leaks import ID_NAME, LABEL_NAMES
+from bakeoff.params import Params
+from bakeoff.project.prediction.labelled import ParsedBatch, mark, score_lines
+from bakeoff.serving.cells import Array, Warn, as_text, loose
+from bakeoff.serving.drift import DriftCheck
+from bakeoff.serving.model import Model
+from bakeoff.serving.schema import Schema
+from bakeoff.tasks.table import METRICS
+
+ENOUGH_TO_JUDGE = 1_000
+MOST_DRIFTS = 10
+Columns = list[tuple[str, Array]]
+
+
+def parsed_batches(
+    model: Model, source: Source, data: DataParams, warn: Warn, force: bool
+) -> Iterator[ParsedBatch]:
+    """Each batch, held to the model's contract."""
+    schema = model.schema
+    if source.form != "table" and not schema.image:
+        raise UserError(
+            f"{source.files[0]} holds images, but the model reads a table with the columns "
+            f"{listed(schema.columns)}."
+        )
+    options = replace(options_for(schema, data), parse_picture=model.parse_picture)
+    if not schema.columns:
+        options = replace(options, text=["id", "image id", "imageid", *LABEL_NAMES])
+    previous = None
+    for batch in read_batches(source, options):
+        try:
+            current = _parse(model, batch, source.form, warn)
+            _check(model, current, previous, warn, force)
+        except ValueError as error:
+            file = str(batch.files[batch.file_index[0]])
+            if not getattr(error, "is_user_mistake", False) or file in str(error):
+                raise
+            unnamed = " (read as having no header)" * (batch.headerless and not schema.headerless)
+            raise UserError(f"{file}{unnamed}: {error}") from None
+        yield current
+        previous = current
+    if previous is None:
+        raise UserError(f"{source.files[0]} has no rows.")
+
+
+def _check(
+    model: Model, current: ParsedBatch, previous: ParsedBatch | None, warn: Warn, force: bool
+) -> None:
+    """A file's short last batch is judged with the rows before it: alone, it may look odd."""
+    parts = [current]
+    if previous and previous.batch.file_index[-1] == current.batch.file_index[0]:
+        parts += [previous] * (len(current.rows) < ENOUGH_TO_JUDGE)
+
+    def locate(row: int) -> str:
+        count = len(current.rows)
+        return parts[0].batch.locate(row) if row < count else parts[1].batch.locate(row - count)
+
+    rows = joined([part.rows for part in parts]) if len(parts) > 1 else current.rows
+    model.check(rows, locate, warn, force=force)
+
+
+def _parse(model: Model, batch: Batch, form: str, warn: Warn) -> ParsedBatch:
+    schema = model.schema
+    if batch.pixels is not None:
+        is_file = form == "pictures"  # IDX holds a model's own values, which are not rescaled.
+        rows = model.from_pictures(batch.pixels, warn) if is_file else model.parse(batch.pixels)
+        return ParsedBatch(batch, rows, batch.labels)
+    if schema.image and not _has_own_pixel_names(model, batch):
+        return _parse_by_position(model, batch, warn)
+    labels = batch.column(schema.target) if schema.target else None
+    rows = model.parse(batch.table, batch.locate, warn, batch.spellings(schema.columns))
+    return ParsedBatch(batch, rows, labels)
+
+
+def _has_own_pixel_names(model: Model, batch: Batch) -> bool:
+    if batch.headerless != model.schema.headerless and "0" in batch.table.columns:
+        return False
+    own, given = model.schema.columns, batch.table.columns.tolist()
+    return not (own.keys().isdisjoint(given) and set(map(loose, own)).isdisjoint(map(loose, given)))
+
+
+def _parse_by_position(model: Model, batch: Batch, warn: Warn) -> ParsedBatch:
+    """Pixels under names that the model does not know are taken in the file's order."""
+    table, size = batch.table, math.prod(model.schema.image or ())
+    usual = {
+        *LABEL_NAMES,
+        *([] if model.schema.headerless else [loose(model.schema.target or "y")]),
+    }
+    label = next((name for name in table.columns if loose(name) in usual), None)
+    if batch.headerless:
+        label = _label_at_an_end(model, batch) if table.shape[1] == size + 1 else None
+    pixels = [name for name in table.columns if name != label and not ID_NAME.search(name)]
+    if len(pixels) != size:
+        raise UserError(
+            f"Expected {size} pixel columns for images of shape {model.schema.image}, beside an "
+            f"id and a label; found {len(pixels)}: {listed(pixels, 3)}."
+        )
+    rows = model.parse(table[pixels].set_axis(range(size), axis=1), batch.locate, warn)
+    return ParsedBatch(batch, rows, None if label is None else table[label])
+
+
+def _label_at_an_end(model: Model, batch: Batch) -> str:
+    ends = [batch.table.columns[0], batch.table.columns[-1]]
+    values = {name: set(map(as_text, batch.table[name].unique())) for name in ends}
+    fitting = [name for name in ends if values[name] <= set(map(as_text, model.schema.classes))]
+    # A corner pixel that is always 0 passes for the class 0.
+    fitting = [name for name in fitting if values[name] != {"0"}] or fitting
+    if len(fitting) != 1:
+        raise UserError(
+            "It has one column more than the model has pixels, and either end could be the label. "
+            "Remove that column, or add a header that names it `label`."
+        )
+    return str(fitting[0])
+
+
+def predict_files(
+    model: Model,
+    source: Source,
+    params: Params,
+    decimal: str | None,
+    force: bool,
+    *,
+    as_written: bool = False,
+) -> Iterator[Columns]:
+    """After the last batch, drift and scores go to stderr."""
+    assert model.encoder.drift
+    warn_once = cache(lambda message: note(f"warning: {message}"))
+    drift, marks, id_name = DriftCheck(model.encoder.drift), [], None
+    metric = METRICS[params.metric]
+    data = params.data.model_copy(update={"decimal": decimal or params.data.decimal})
+    for index, parsed in enumerate(parsed_batches(model, source, data, warn_once, force)):
+        if index == 0:
+            id_name = _id_column(model.schema, parsed.batch, params.data.ignore)
+        probabilities = model.score(parsed.rows)
+        yield [
+            *_origins(parsed.batch, id_name),
+            *model.columns(probabilities, as_written=as_written).items(),
+        ]
+        names, numbers, codes = model.drift_columns(parsed.rows)
+        drift.add(numbers, codes)
+        if parsed.labels is not None:
+            marks.append(mark(model, parsed, probabilities, metric))
+    moved = [f"drift in {names[each.column]!r}: {each.description}." for each in drift.moved()]
+    if len(moved) > MOST_DRIFTS + 1:
+        moved[MOST_DRIFTS:] = [f"drift in {len(moved) - MOST_DRIFTS:,} more columns."]
+    for remark in moved + score_lines(marks, len(model.classes), metric):
+        note(remark)
+
+
+def _id_column(schema: Schema, batch: Batch, ignored: Collection[int | str]) -> str | None:
+    """The column that tells the input's rows apart: named like an id, or ignored and unique."""
+    if batch.table is None:
+        return None
+    names: list[str] = [
+        name for name in batch.table.columns.drop_duplicates(keep=False) if name != schema.target
+    ]
+    named = [name for name in names if ID_NAME.search(name)]
+    # A nameless column is an index if it comes first; elsewhere it is a stray delimiter's.
+    named = [name for name in named if name == "Unnamed: 0" or not name.startswith("Unnamed: ")]
+    unused = [name for name in named if name not in schema.columns]
+    unused.sort(key=lambda name: name.startswith("Unnamed"))
+    unique = [name for name in map(str, ignored) if name in names and batch.table[name].is_unique]
+    texts = [name for name in named if schema.columns.get(name) == "category"]
+    return next(
+        iter(unused + texts + [name for name in unique if name not in schema.columns]), None
+    )
+
+
+def _origins(batch: Batch, id_name: str | None) -> Columns:
+    """The columns that lead each prediction back to its input."""
+    columns = []
+    if len(batch.files) > 1 or not batch.file_row.any():
+        indices, codes = np.unique(batch.file_index, return_inverse=True)
+        columns.append(("file", np.array([str(batch.files[at]) for at in indices], object)[codes]))
+    if id_name is not None:
+        ids = batch.column(id_name)
+        if ids is None:
+            cells = [""] * len(batch)
+        elif ids.dtype.kind == "f":
+            cells = [as_text(value) if value == value else "" for value in ids.tolist()]
+        else:
+            cells = ids.astype("str").fillna("").str.strip().tolist()
+        columns.append((id_name, np.array(cells, object)))
+    return columns

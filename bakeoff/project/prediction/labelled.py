@@ -1,0 +1,100 @@
+"""Scores, for input that came with its labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bakeoff.config.errors import listed
+from bakeoff.data.reading.batch import Batch
+from bakeoff.data.reading.rows import hash_groups
+from bakeoff.serving.cells import MISSING, Array, as_text, loose
+from bakeoff.serving.model import Model
+from bakeoff.serving.schema import Rows
+from bakeoff.statistics.intervals import interval
+from bakeoff.statistics.metric import Metric, Predictions
+from bakeoff.tasks.classification.metrics import ACCURACY
+
+UNLABELLED, UNKNOWN = -1, -2
+
+
+@dataclass(frozen=True)
+class ParsedBatch:
+    batch: Batch
+    rows: Rows
+    labels: Any  # A cell for each row, or None.
+
+
+@dataclass(frozen=True)
+class Marked:
+    """What scoring keeps of a batch: a few bytes a row."""
+
+    predictions: Predictions
+    groups: Array  # Rows without a group each have their own.
+    seen: int
+    unknown_rows: int
+    unknown_labels: set[str]
+
+
+def mark(model: Model, parsed: ParsedBatch, probabilities: Array, metric: Metric) -> Marked:
+    cells = parsed.labels
+    cells = cells.astype("str").fillna("") if hasattr(cells, "fillna") else cells
+    spellings, codes = np.unique(np.asarray(cells, str), return_inverse=True)
+    places = _places(model.schema.classes, spellings.tolist())
+    labels = places[codes]
+    groups = np.zeros(len(labels), np.uint64)
+    name = model.schema.group
+    if name and parsed.batch.table is not None and parsed.batch.column(name) is not None:
+        groups = hash_groups(parsed.batch.column(name))
+    known = labels >= 0
+    # In a low-cardinality table, a new row cannot be told from an old one.
+    seen = not model.schema.low_cardinality and model.has_seen(parsed.rows, labels, groups)
+    kept = probabilities if metric.needs_probabilities else probabilities[:, :0].copy()
+    return Marked(
+        Predictions(labels, model.output.decide(probabilities).astype(np.int32), kept).take(known),
+        groups[known],
+        int((seen & known).sum()),
+        int((labels == UNKNOWN).sum()),
+        set(spellings[places == UNKNOWN][:100].tolist()),
+    )
+
+
+def _places(classes: Sequence[str], spellings: list[str]) -> Array:
+    exact = {name: index for index, name in enumerate(classes)}
+    similar: dict[str, int] = {}
+    for name, index in exact.items():
+        key = loose(as_text(name))
+        similar[key] = UNKNOWN if key in similar else index
+    similar = dict.fromkeys(MISSING, UNLABELLED) | similar
+    found = [exact.get(t.strip(), similar.get(loose(as_text(t)), UNKNOWN)) for t in spellings]
+    return np.array(found, np.int32)
+
+
+def score_lines(marks: list[Marked], classes: int, metric: Metric) -> list[str]:
+    lines = []
+    if unknown := sum(each.unknown_rows for each in marks):
+        labels = listed(sorted(set().union(*(each.unknown_labels for each in marks))), 5)
+        lines.append(f"Not scored: {unknown:,} rows with labels that the model lacks ({labels}).")
+    if not (count := sum(len(each.groups) for each in marks)):
+        return lines
+    true, predicted, probabilities = (
+        np.concatenate([getattr(each.predictions, column) for each in marks])
+        for column in ("labels", "predicted", "probabilities")
+    )
+    if not metric.needs_probabilities:
+        probabilities = np.broadcast_to(1 / classes, (count, classes))
+    predictions = Predictions(true, predicted, probabilities)
+    groups = np.concatenate([each.groups for each in marks])
+    groups = np.where(groups == 0, np.arange(count, dtype=np.uint64), groups)
+    for shown in dict.fromkeys([ACCURACY, metric]):
+        low, high = interval(shown, predictions, groups)
+        lines.append(
+            f"{shown.name} {shown.score(predictions):.4f} (95% interval {low:.4f} to {high:.4f}) "
+            f"on {count:,} labelled rows"
+        )
+    if seen := sum(each.seen for each in marks):
+        lines.append(
+            f"The model has seen {seen:,} of these rows, or their groups, so the score flatters it."
+        )
+    return lines

@@ -1,0 +1,1 @@
+"""The gate's policy, and the record of its decisions."""

@@ -1,0 +1,122 @@
+"""Whether the evidence lets a challenger replace the champion."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bakeoff.statistics.bounds import growth_to_settle
+from bakeoff.statistics.intervals import Difference, gain_over_baseline, paired_difference
+from bakeoff.statistics.metric import Integers, Metric, Predictions
+from bakeoff.tasks.table import task_of
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`difference` is positive when the challenger is better; `low` and `high` are one-sided."""
+
+    passed: bool
+    outright: bool  # better, not merely within the margin
+    reason: str
+    rows: int
+    difference: float | None  # None, like its bounds, when the rows allow no score
+    low: float | None
+    high: float | None
+    rows_needed: int | None
+
+
+def fewest_decisive_rows(metric: Metric, confidence: float) -> int:
+    """With fewer test rows (or groups), winning on every one of them could still be luck."""
+    return math.floor(math.log(1 - confidence) / math.log(metric.luck)) + 1
+
+
+def judge(
+    metric: Metric,
+    challenger: Predictions,
+    champion: Predictions | None,
+    classes: Sequence[str],
+    *,
+    confidence: float,
+    margin: float,
+    floor: float | None,
+    units: Integers | None = None,
+) -> Judgement:
+    """Without a champion, the challenger must beat a blind guess, and no margin applies."""
+    rows = len(challenger.labels)
+    too_few = _too_few(metric, challenger, confidence, units)
+    if too_few and (rows == 0 or np.count_nonzero(challenger.class_sizes) < 2):
+        return Judgement(False, False, too_few[0], rows, None, None, None, too_few[1])
+    objection = _misses_floor(metric, challenger, floor)
+    if champion is None:
+        gain = gain_over_baseline(metric, challenger, confidence, units)
+        rival, margin = metric.baseline, 0.0
+    else:
+        gain = paired_difference(metric, challenger, champion, confidence, units)
+        rival = "the champion"
+        objection = objection or task_of(metric).objection(
+            challenger, champion, classes, confidence, units
+        )
+
+    passed, needed = False, None
+    evidence = (
+        f"gain in {metric.name} {gain.difference:+.3g}, "
+        f"bounds {gain.low:+.3g} to {gain.high:+.3g}, on {rows:,} test rows"
+    )
+    if too_few:
+        reason, needed = too_few
+    elif gain.high < -margin:
+        by = f" by more than the margin of {margin:g}" if margin else ""
+        reason = f"The challenger is worse than {rival}{by} ({evidence})."
+    elif objection:
+        reason = objection
+    elif gain.low > 0:
+        passed, reason = True, f"The challenger is better than {rival} ({evidence})."
+    elif gain.low > -margin:
+        passed = True
+        reason = f"The challenger is within the margin of {margin:g} of {rival} ({evidence})."
+    else:
+        needed = _rows_needed(gain, margin, confidence, rows)
+        outlook = "more rows are unlikely to settle it"
+        if needed:
+            outlook = f"about {needed:,} test rows would settle it"
+        reason = f"Too close to call against {rival} ({evidence}): {outlook}."
+    outright = passed and gain.low > 0
+    return Judgement(passed, outright, reason, rows, gain.difference, gain.low, gain.high, needed)
+
+
+def _too_few(
+    metric: Metric, predictions: Predictions, confidence: float, units: Integers | None
+) -> tuple[str, int | None] | None:
+    """Why these rows cannot decide, and how many could."""
+    rows, fewest = len(predictions.labels), fewest_decisive_rows(metric, confidence)
+    count = rows if units is None else len(np.unique(units))
+    if count < fewest:
+        kind = "rows" if units is None else "groups"
+        reason = f"Too few test {kind} to judge: {count}, where the gate needs at least {fewest}."
+        return reason, math.ceil(fewest * rows / count) if count else fewest
+    if np.count_nonzero(predictions.class_sizes) < 2:
+        return f"All {rows:,} test rows are of one class, so they cannot judge a classifier.", None
+    return None
+
+
+def _misses_floor(metric: Metric, predictions: Predictions, floor: float | None) -> str | None:
+    if floor is None:
+        return None
+    value = round(metric.score(predictions), 12)
+    if metric.merit(value) >= metric.merit(floor):
+        return None
+    return f"The challenger's {metric.name} of {value:.6g} does not meet the floor of {floor:g}."
+
+
+def _rows_needed(gain: Difference, margin: float, confidence: float, rows: int) -> int | None:
+    """Test rows that would decide if the measured gain is the true one, to two digits."""
+    differences = [sample.mean + margin for sample in gain.samples]
+    if (
+        min(differences) < 1e-6 and max(differences) > -1e-6
+    ):  # a dead heat, or clipping reverses the order
+        return None
+    growth = max(growth_to_settle(sample, -margin, 1 - confidence) for sample in gain.samples)
+    needed = max(rows * growth, rows + 1)
+    step = 10 ** max(0, math.floor(math.log10(needed)) - 1)
+    return int(math.ceil(needed / step) * step)

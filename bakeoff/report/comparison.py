@@ -1,0 +1,53 @@
+"""What the earlier stages found, read once for the leaderboard and the page."""
+
+from dataclasses import dataclass
+
+from bakeoff.config import layout
+from bakeoff.config.errors import UserError
+from bakeoff.data.dataset import Dataset, load_dataset
+from bakeoff.data.split import Split, load_split
+from bakeoff.params import Params
+from bakeoff.report.escaping import one_line
+from bakeoff.statistics.metric import Predictions, Scores
+from bakeoff.training.results import Training, load_evaluation, load_metrics, load_training
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A variant that finished. Of the test rows it holds the scores, never the predictions."""
+
+    training: Training
+    held_out: list[
+        Predictions
+    ]  # One a seed, over `split.held_out`; the exported model's comes first.
+    test_scores: Scores
+    model_bytes: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    params: Params
+    dataset: Dataset
+    split: Split
+    finished: dict[str, Finished]
+    failed: dict[str, str]  # The cause, by variant.
+
+
+def load_comparison(params: Params) -> Comparison:
+    """The results of the variants in `params`: a removed variant's folder may still be there."""
+    finished, failed = {}, {}
+    for name in params.variants:
+        metrics = load_metrics(name)
+        if metrics.status == "ok":
+            size = (layout.MODELS / name / "model.onnx").stat().st_size
+            held_out = load_evaluation(name).validation
+            finished[name] = Finished(load_training(name), held_out, metrics.test, size)
+        else:
+            failed[name] = metrics.cause or ""
+    if not finished:
+        causes = "".join(f"\n  {name}: {one_line(cause)}" for name, cause in failed.items())
+        raise UserError(
+            f"Every variant failed, so there is nothing to rank:{causes}\n"
+            f"Change their settings in {layout.PARAMS} or their code, then run `dvc repro` again."
+        )
+    return Comparison(params, load_dataset(), load_split(), finished, failed)

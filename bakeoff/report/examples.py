@@ -1,0 +1,169 @@
+"""Raw rows in the report: samples, mistakes and suspect labels. The shareable page has none."""
+
+import base64
+import csv
+import io
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from bakeoff.config import layout
+from bakeoff.data.dataset import Dataset
+from bakeoff.report.comparison import Comparison
+from bakeoff.report.escaping import as_text_cell
+from bakeoff.serving.cells import Array
+from bakeoff.serving.columns import COLUMN_TYPES
+from bakeoff.statistics.metric import Predictions
+from bakeoff.tasks.classification.calibration import suspect_labels
+
+COLUMNS = ("file", "row", "label", "suggested", "suggested_probability", "label_probability")
+MOST_COLUMNS = 8
+MOST_MISTAKES, MOST_SUSPECTS = 10, 20
+MOST_SAMPLE_PICTURES, MOST_SAMPLE_ROWS = 40, 9
+LARGEST_SIDE = 112
+
+
+@dataclass(frozen=True)
+class Suspects:
+    rows: Array  # Positions in the data set, the most doubtful first.
+    predictions: Predictions
+
+
+def find_suspects(comparison: Comparison, leader: str) -> Suspects:
+    """From the mean over seeds, so that one fit's quirk does not accuse a label."""
+    seeds = comparison.finished[leader].held_out
+    probabilities = np.mean([predictions.probabilities for predictions in seeds], axis=0)
+    predictions = Predictions(seeds[0].labels, probabilities.argmax(axis=1), probabilities)
+    found = suspect_labels(predictions)
+    return Suspects(comparison.split.held_out[found], predictions.take(found))
+
+
+def write_suspects(dataset: Dataset, suspects: Suspects) -> None:
+    rows, predictions = suspects.rows, suspects.predictions
+    classes = [as_text_cell(name) for name in dataset.schema.classes]
+    columns = (
+        [as_text_cell(dataset.files[index]) for index in dataset.file_index[rows]],
+        [number or "" for number in dataset.file_row[rows].tolist()],
+        [classes[label] for label in predictions.labels],
+        [classes[label] for label in predictions.predicted],
+        predictions.probability_of(predictions.predicted).round(4).tolist(),
+        predictions.probability_of(predictions.labels).round(4).tolist(),
+    )
+    with layout.SUSPECT_LABELS.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(COLUMNS) + "\n")
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        writer.writerows(zip(*columns, strict=True))
+
+
+@dataclass(frozen=True)
+class Example:
+    file: str
+    row: int  # 0 for an image file.
+    label: str
+    predicted: str | None
+    probability: float | None
+    picture: str | None
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Gallery:
+    columns: list[str]
+    examples: list[Example]
+
+
+@dataclass(frozen=True)
+class Examples:
+    samples: Gallery
+    suspects: Gallery
+    mistakes: dict[str, Gallery]
+
+
+def collect_examples(comparison: Comparison, leader: str, suspects: Suspects) -> Examples:
+    dataset, split = comparison.dataset, comparison.split
+    held_out = split.held_out
+    # Some images run from 0 to 16, and would look black.
+    white = (
+        int(dataset.rows.numbers[split.train[:64]].max(initial=1)) if dataset.schema.image else 0
+    )
+
+    def gallery(name: str, rows: Array, predictions: Predictions | None = None) -> Gallery:
+        columns = _telling_columns(dataset, comparison.finished[name].training.importance)
+        return Gallery(columns, _examples(dataset, rows, predictions, columns, white))
+
+    mistakes = {}
+    for name, variant in comparison.finished.items():
+        worst = _most_confident_mistakes(variant.held_out[0])
+        mistakes[name] = gallery(name, held_out[worst], variant.held_out[0].take(worst))
+    first = slice(MOST_SUSPECTS)
+    return Examples(
+        samples=gallery(leader, _sample_rows(dataset, split.train)),
+        suspects=gallery(leader, suspects.rows[first], suspects.predictions.take(first)),
+        mistakes=mistakes,
+    )
+
+
+def _most_confident_mistakes(predictions: Predictions) -> Array:
+    wrong = np.flatnonzero(~predictions.correct)
+    confidence = predictions.probabilities[wrong, predictions.predicted[wrong]]
+    return wrong[np.argsort(-confidence, kind="stable")[:MOST_MISTAKES]]
+
+
+def _sample_rows(dataset: Dataset, train: Array) -> Array:
+    """The same number of each class, for as many classes as fit."""
+    most = MOST_SAMPLE_PICTURES if dataset.schema.image else MOST_SAMPLE_ROWS
+    labels, classes = dataset.labels[train], len(dataset.schema.classes)
+    each = max(1, most // classes)
+    return np.concatenate([train[labels == label][:each] for label in range(min(classes, most))])
+
+
+def _telling_columns(dataset: Dataset, importance: dict[str, float]) -> list[str]:
+    columns = {} if dataset.schema.image else dataset.schema.columns
+    if len(columns) <= MOST_COLUMNS:
+        return list(columns)
+    return sorted(columns, key=lambda name: -importance.get(name, 0))[:MOST_COLUMNS]
+
+
+def _examples(
+    dataset: Dataset, rows: Array, predictions: Predictions | None, columns: list[str], white: int
+) -> list[Example]:
+    classes, shape = dataset.schema.classes, dataset.schema.image
+    cells = [_column_texts(dataset, name, rows) for name in columns]
+    return [
+        Example(
+            file=dataset.files[dataset.file_index[row]],
+            row=int(dataset.file_row[row]),
+            label=classes[dataset.labels[row]],
+            predicted=classes[predictions.predicted[i]] if predictions else None,
+            probability=float(predictions.probabilities[i, predictions.predicted[i]])
+            if predictions
+            else None,
+            picture=thumbnail(dataset.rows.numbers[row], shape, white) if shape else None,
+            cells=[column[i] for column in cells],
+        )
+        for i, row in enumerate(rows)
+    ]
+
+
+def _column_texts(dataset: Dataset, name: str, rows: Array) -> list[str]:
+    type_name = dataset.schema.columns[name]
+    block = dataset.schema.blocks(dataset.rows)[type_name]
+    index = block.names.index(name)
+    show, levels = COLUMN_TYPES[type_name].show, block.levels[index] if block.levels else []
+    return ["" if np.isnan(value) else show(value, levels) for value in block.values[rows, index]]
+
+
+def thumbnail(pixels: Array, shape: list[int], white: int) -> str:
+    """One row of pixels that run from 0 to `white`, as a data URI."""
+    image = pixels.reshape(shape)
+    image = image[..., :3] if shape[2] >= 3 else image[..., 0]
+    picture = Image.fromarray((image * (255 / white)).round().clip(0, 255).astype(np.uint8))
+    picture.thumbnail((LARGEST_SIDE, LARGEST_SIDE))
+    return data_uri(picture, "png" if max(picture.size) <= 40 else "jpeg")
+
+
+def data_uri(picture: Image.Image, form: str = "png") -> str:
+    file = io.BytesIO()
+    picture.save(file, form)
+    return f"data:image/{form};base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,0 +1,133 @@
+"""What the page says about the data, and about each variant from held-out rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+
+from bakeoff.config import layout
+from bakeoff.config.files import read_typed
+from bakeoff.data.dataset import ValidationSummary
+from bakeoff.data.split import SplitSummary
+from bakeoff.report.charts import Chart, curve_chart, reliability_chart
+from bakeoff.report.comparison import Comparison, Finished
+from bakeoff.report.confusion_picture import (
+    commonest_confusions,
+    confusion_colours,
+    needs_light_text,
+)
+from bakeoff.report.dvc_views import thinned
+from bakeoff.report.examples import data_uri
+from bakeoff.statistics.intervals import clopper_pearson
+from bakeoff.statistics.metric import Integers
+from bakeoff.tasks.classification.calibration import calibration_error, reliability
+from bakeoff.tasks.classification.scores import class_statistics, confusion_counts
+from bakeoff.training.results import Training
+
+Cell = tuple[int, str, bool]  # A count, its colour, and whether it needs light text.
+MOST_CLASSES_IN_ORDER, MOST_CLASSES_LISTED = 30, 200
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    name: str
+    rows: int
+    recall: float | None
+    recall_low: float
+    recall_high: float
+    precision: float | None
+    f1: float | None
+
+
+@dataclass(frozen=True)
+class VariantView:
+    training: Training
+    curves: dict[str, Chart]
+    reliability: Chart
+    calibration_error: float
+    accuracy: float
+    mistakes: int
+    classes: list[ClassScores]
+    confusions: list[tuple[str, str, int]]
+    matrix: list[list[Cell]]  # With too many classes for a table, there is a picture instead.
+    matrix_picture: str | None
+
+
+def view_variant(variant: Finished, classes: list[str]) -> VariantView:
+    predictions, curves = variant.held_out[0], thinned(variant.training.curves)
+    counts = confusion_counts(predictions)
+    colours, few = confusion_colours(counts), len(classes) <= MOST_CLASSES_IN_ORDER
+    return VariantView(
+        training=variant.training,
+        curves={
+            measure: curve_chart(curves, measure) for measure in ("accuracy", "loss") if curves
+        },
+        reliability=reliability_chart(reliability(predictions)),
+        calibration_error=calibration_error(predictions),
+        accuracy=float(counts.trace() / counts.sum()),
+        mistakes=int(counts.sum() - counts.trace()),
+        classes=_class_scores(counts, classes),
+        confusions=[
+            (classes[a], classes[b], rows) for a, b, rows in commonest_confusions(counts, 12)
+        ],
+        matrix=_matrix(counts) if few else [],
+        matrix_picture=None if few else data_uri(Image.fromarray(colours).quantize(64)),
+    )
+
+
+def _class_scores(counts: Integers, classes: list[str]) -> list[ClassScores]:
+    statistics, sizes = class_statistics(counts), counts.sum(axis=1).tolist()
+    recalls = statistics["recall"]
+    return [
+        ClassScores(
+            classes[i],
+            sizes[i],
+            recalls[i],
+            *clopper_pearson(int(counts[i, i]), sizes[i]),
+            statistics["precision"][i],
+            statistics["f1"][i],
+        )
+        for i in listing_order([np.inf if recall is None else recall for recall in recalls])
+    ]
+
+
+def _matrix(counts: Integers) -> list[list[Cell]]:
+    colours = confusion_colours(counts)
+    light, positions = needs_light_text(colours), range(len(counts))
+    return [
+        [(int(counts[a, b]), colours[a, b].tobytes().hex(), bool(light[a, b])) for b in positions]
+        for a in positions
+    ]
+
+
+@dataclass(frozen=True)
+class DataView:
+    validation: ValidationSummary  # Without its notes.
+    notes: list[str]  # They may quote cells and name files.
+    sizes: dict[str, int]  # By split.
+    counts: dict[str, list[int]]  # By class, then split; the rarest first when there are many.
+    largest_share: float
+
+
+def view_data(comparison: Comparison) -> DataView:
+    dataset, split = comparison.dataset, comparison.split
+    classes = dataset.schema.classes
+    parts = {"training": split.train, "validation": split.held_out, "test": split.test}
+    if len(split.folds) > 1:
+        parts = {"training, in folds": split.train, "test": split.test}
+    counts = np.array([dataset.class_counts(rows) for rows in parts.values()])
+    validation = read_typed(layout.VALIDATION_SUMMARY, ValidationSummary)
+    return DataView(
+        validation=replace(validation, notes=[]),
+        notes=validation.notes + read_typed(layout.SPLIT_SUMMARY, SplitSummary).notes,
+        sizes={name: len(rows) for name, rows in parts.items()},
+        counts={classes[i]: counts[:, i].tolist() for i in listing_order(counts[0].tolist())},
+        largest_share=float((counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).max()),
+    )
+
+
+def listing_order(values: list[float]) -> list[int]:
+    """A few classes keep their own order. Of many, those with the lowest values come first."""
+    if len(values) <= MOST_CLASSES_IN_ORDER:
+        return list(range(len(values)))
+    return sorted(range(len(values)), key=values.__getitem__)[:MOST_CLASSES_LISTED]

@@ -1,0 +1,145 @@
+"""A stored model, and the one way of a row through it: parse, check, encode, score, decide."""
+
+import json
+import os
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .cells import Array, InputError, Locate, Warn, row_number
+from .class_output import ClassOutput, typed_classes
+from .coercion import as_rows
+from .columns.image import parse_picture
+from .drift import DriftColumns
+from .encoder import Encoder
+from .schema import Rows, Schema, fingerprints, identities, numeric_rows, parse_table
+from .spelling import Spelling
+
+FORMAT = 2
+OUTPUTS = {"classification": ClassOutput}  # By task.
+
+
+class Model:
+    """`predict` and `predict_proba` take a DataFrame, an array, records or images."""
+
+    # Files are read for a model with the parsers that it was stored with.
+    parse_table = staticmethod(parse_table)
+
+    def __init__(self, folder: Path, threads: int = 0, version: int | None = None) -> None:
+        self.folder, self.version = folder, version  # A version is a number in the registry.
+        stored = json.loads((folder / "model.json").read_bytes())
+        self.schema = Schema.from_json(stored["schema"])
+        self.encoder = Encoder.from_json(stored["encoder"])
+        self.output = OUTPUTS[self.schema.task](**stored["output"])
+        self._session = open_session(str(folder / "model.onnx"), threads)
+
+    @property
+    def classes(self) -> list[Any]:
+        return list(typed_classes(self.schema.classes, self.schema.label_type).tolist())
+
+    def predict_proba(self, data: Any, *, force: bool = False) -> Array:
+        """A row for each row and a column for each of `classes`. `force` waives the contract."""
+        rows = self.parse(data)
+        self.check(rows, force=force)
+        return self.score(rows)
+
+    def predict(self, data: Any, *, force: bool = False) -> Array:
+        """Each row's class, in the label's own type."""
+        return self.columns(self.predict_proba(data, force=force))["prediction"]
+
+    def predict_frame(self, data: Any, *, force: bool = False) -> Any:
+        """All of `columns`, as a DataFrame with the index of the one that was given."""
+        import pandas as pd
+
+        columns = self.columns(self.predict_proba(data, force=force))
+        return pd.DataFrame(columns, data.index if isinstance(data, pd.DataFrame) else None)
+
+    def parse(
+        self,
+        data: Any,
+        locate: Locate = row_number,
+        warn: Warn = warnings.warn,
+        spellings: dict[str, Spelling] | None = None,
+    ) -> Rows:
+        """Type a DataFrame, an array, or Pillow images or image files' bytes (base64 too)."""
+        return as_rows(self.schema.respelled(spellings), self.encoder, data, locate, warn)
+
+    def parse_picture(self, picture: Any, shape: Sequence[int]) -> Array:
+        return parse_picture(picture, shape, self.schema.bits)
+
+    def from_pictures(self, pictures: Array, warn: Warn = warnings.warn) -> Rows:
+        return numeric_rows(self.encoder.image.adapt(pictures, warn))
+
+    def check(
+        self,
+        rows: Rows,
+        locate: Locate = row_number,
+        warn: Warn = warnings.warn,
+        *,
+        force: bool = False,
+    ) -> None:
+        """Hold rows to what training saw: refuse a change of unit, and warn of lesser things."""
+        faults = self.encoder.faults(self.schema, rows, locate, warn)
+        if faults and not force:
+            way_out = "If this is intended, pass --force (force=True in Python or MLflow)."
+            raise InputError("\n".join([*faults[:10], way_out]))
+        for fault in faults:
+            warn(fault)
+
+    def score(self, rows: Rows) -> Array:
+        """The calibrated probabilities of typed rows."""
+        forms = [given.name for given in self._session.get_inputs()]
+        parts = [np.empty((0, len(self.schema.classes)), np.float32)]
+        for batch in map(rows.take, rows.batches()):
+            inputs = {form: self.encoder.encode(self.schema, batch, form) for form in forms}
+            # Small steps keep a convolution's activations in the processor's cache.
+            step = max(1, (1 << 16) // batch.numbers.shape[1]) if self.schema.image else 4096
+            for start in range(0, len(batch), step):
+                feed = {
+                    form: np.ascontiguousarray(values[start : start + step], np.float32)
+                    for form, values in inputs.items()
+                }
+                parts.append(self.output.calibrate(self._session.run(None, feed)[0]))
+        return np.concatenate(parts)
+
+    def columns(self, probabilities: Array, *, as_written: bool = False) -> dict[str, Array]:
+        """What `bakeoff predict`, Python and HTTP all give for these probabilities."""
+        columns = self.output.columns(
+            probabilities, "text" if as_written else self.schema.label_type
+        )
+        if self.version is not None:
+            columns["model_version"] = np.full(len(probabilities), self.version)
+        return columns
+
+    def drift_columns(self, rows: Rows) -> DriftColumns:
+        return self.encoder.drift_columns(self.schema, rows)
+
+    def has_seen(self, rows: Rows, labels: Array, groups: Array) -> Array:
+        """Whether each row, or its group, helped to make this model. See `identities`."""
+        own = identities(self.schema, fingerprints(self.schema, rows), labels)
+        return _among(own, self._seen["rows"]) | _among(groups, self._seen["groups"])
+
+    @cached_property
+    def _seen(self) -> dict[str, Array]:
+        with np.load(self.folder / "seen.npz") as seen:
+            return dict(seen)
+
+
+def open_session(graph: str | bytes, threads: int) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # It would print each error as well as raise it.
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _among(values: Array, ascending: Array) -> Array:
+    """`np.isin` would sort the seen rows again for every batch."""
+    return np.searchsorted(ascending, values, "right") > np.searchsorted(ascending, values)

@@ -1,0 +1,96 @@
+"""How sure a score is; and a model's gain over another, or over a blind guess, on the same rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bakeoff.statistics.bounds import Sample, lower_bound, sample_of, unit_numbers, upper_bound
+from bakeoff.statistics.metric import Integers, Metric, Predictions, Terms
+
+
+def interval(
+    metric: Metric,
+    predictions: Predictions,
+    units: Integers | None = None,
+    confidence: float = 0.95,
+) -> tuple[float, float]:
+    """A two-sided interval for the score on all rows like these."""
+    units = unit_numbers(units, len(predictions.labels))
+    return terms_interval(metric, metric.terms(predictions), predictions.labels, units, confidence)
+
+
+def terms_interval(
+    metric: Metric, terms: Terms, labels: Integers, units: Integers, confidence: float
+) -> tuple[float, float]:
+    ends: list[float] = []
+    exact = metric.is_share and np.isin(terms.values, (0, 1)).all()
+    if exact:
+        ends += clopper_pearson(int(terms.values.sum()), len(labels), confidence)
+    if not exact or units.max() + 1 < len(units):
+        sample, tail = sample_of(terms, labels, units), (1 - confidence) / 2
+        ends += [metric.as_score(bound(sample, tail)) for bound in (lower_bound, upper_bound)]
+    return min(ends), max(ends)
+
+
+def clopper_pearson(right: int, rows: int, confidence: float = 0.95) -> tuple[float, float]:
+    """The exact two-sided interval for a share."""
+    from scipy.special import betaincinv
+
+    tail = (1 - confidence) / 2
+    low = betaincinv(right, rows - right + 1, tail) if right else 0.0
+    high = betaincinv(right + 1, rows - right, 1 - tail) if right < rows else 1.0
+    return float(low), float(high)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Positive when the challenger is better. Each bound is one-sided, at the confidence asked."""
+
+    difference: float
+    low: float
+    high: float
+    samples: tuple[Sample, ...]
+
+
+def paired_difference(
+    metric: Metric,
+    challenger: Predictions,
+    champion: Predictions,
+    confidence: float,
+    units: Integers | None = None,
+) -> Difference:
+    if not np.array_equal(challenger.labels, champion.labels):
+        raise ValueError("a paired test needs both models' predictions for the same rows")
+    gains = paired_gains(metric.terms(challenger), metric.terms(champion))
+    units = unit_numbers(units, len(challenger.labels))
+    return bounded_difference(metric, gains, challenger.labels, units, 1 - confidence)
+
+
+def gain_over_baseline(
+    metric: Metric, predictions: Predictions, confidence: float, units: Integers | None = None
+) -> Difference:
+    gains, labels = metric.gains_over_baseline(metric, predictions), predictions.labels
+    return bounded_difference(
+        metric, gains, labels, unit_numbers(units, len(labels)), 1 - confidence
+    )
+
+
+def paired_gains(challenger: Terms, champion: Terms) -> list[Terms]:
+    """Each row's gain. An unbounded metric must also win clipped, which a test can be sure of."""
+    gains = [challenger.minus(champion)]
+    if math.isfinite(challenger.clip):
+        gains.append(challenger.clipped().minus(champion.clipped()))
+    return gains
+
+
+def bounded_difference(
+    metric: Metric, gains: Sequence[Terms], labels: Integers, units: Integers, error: float
+) -> Difference:
+    samples = tuple(sample_of(gain, labels, units) for gain in gains)
+    limit = metric.largest_difference
+    low = max(-limit, min(lower_bound(sample, error) for sample in samples))
+    high = min(limit, max(upper_bound(sample, error) for sample in samples))
+    # Rounding leaves equal scores equal, whatever the order of summation.
+    return Difference(round(samples[0].mean, 12) + 0.0, low, high, samples)

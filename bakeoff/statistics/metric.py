@@ -1,0 +1,108 @@
+"""Predictions, and a metric as a weighted mean of one term a row, so that one test serves all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Scores = dict[str, int | float | None]  # By their keys in metrics.json; None where undefined.
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """True and predicted class numbers [n], and probabilities [n, classes].
+
+    `predicted` need not be the most probable class: a model may have a decision threshold.
+    """
+
+    labels: Integers
+    predicted: Integers
+    probabilities: Floats
+
+    def take(self, rows: NDArray[Any] | slice) -> "Predictions":
+        """The predictions for some rows, given as indices, a mask or a slice."""
+        return Predictions(self.labels[rows], self.predicted[rows], self.probabilities[rows])
+
+    @property
+    def correct(self) -> NDArray[np.bool_]:
+        return np.asarray(self.labels == self.predicted)
+
+    @property
+    def class_sizes(self) -> Integers:
+        return np.bincount(self.labels, minlength=self.probabilities.shape[1])
+
+    def probability_of(self, classes: Integers) -> Floats:
+        """Each row's probability for one class a row."""
+        return self.probabilities[np.arange(len(classes)), classes].astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """`weights @ values` is the score, signed so that higher is better.
+
+    The weights sum to one and depend on the labels alone, so two models' values can be subtracted.
+    `worst` and `best` are the values that a row outside the sample could have.
+    """
+
+    values: Floats
+    weights: Floats
+    worst: float
+    best: float
+    clip: float = -np.inf  # for a metric with no natural worst value
+
+    @classmethod
+    def of_rows(cls, values: Floats, worst: float, best: float) -> "Terms":
+        """For a plain mean."""
+        return cls(values, np.full(len(values), 1 / len(values)), worst, best)
+
+    @property
+    def mean(self) -> float:
+        return float(np.sum(self.weights * self.values))
+
+    def minus(self, other: "Terms") -> "Terms":
+        worst, best = self.worst - other.best, self.best - other.worst
+        return Terms(self.values - other.values, self.weights, worst, best)
+
+    def clipped(self) -> "Terms":
+        return Terms(np.maximum(self.values, self.clip), self.weights, self.clip, self.best)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str
+    terms: Callable[[Predictions], Terms]
+    # Each row's gain over the best that a model can do without looking at the features.
+    gains_over_baseline: Callable[["Metric", Predictions], list[Terms]]
+    baseline: str = "guessing blindly"
+    higher_is_better: bool = True
+    range: tuple[float, float] = (0.0, 1.0)
+    in_percent: bool = False
+    needs_probabilities: bool = False
+    is_share: bool = False  # Of the rows, so that an exact binomial interval applies.
+    luck: float = 0.5  # The chance that an equal model wins on one unit.
+    direct: Callable[[Predictions], float] | None = None  # The score, without the terms.
+
+    def score(self, predictions: Predictions) -> float:
+        if self.direct:
+            return self.direct(predictions)
+        return self.as_score(self.terms(predictions).mean)
+
+    def as_score(self, mean: float) -> float:
+        """A mean of terms, with the metric's own sign and inside its range."""
+        return self.clamp(self.merit(mean))
+
+    def clamp(self, score: float) -> float:
+        return min(max(self.range[0], score), self.range[1])
+
+    def merit(self, score: float) -> float:
+        """The score, signed so that higher is better."""
+        return score if self.higher_is_better else -score
+
+    @property
+    def largest_difference(self) -> float:
+        return self.range[1] - self.range[0]

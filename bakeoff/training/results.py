@@ -1,0 +1,161 @@
+"""The typed files that `train`, `evaluate` and `compare` leave for the stages after them."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from bakeoff.config import layout
+from bakeoff.config.files import mark_generated, read_json, read_typed, write_json, write_typed
+from bakeoff.estimators.base import Layer
+from bakeoff.statistics.metric import Predictions, Scores
+from bakeoff.statistics.ranking import Standing
+from bakeoff.tasks.classification.scores import ConfusionMatrix
+
+ARRAYS = ("labels", "predicted", "probabilities")
+
+
+@dataclass(frozen=True)
+class Training:
+    """models/NAME/training.json. A failed variant has this file alone."""
+
+    status: Literal["ok", "failed"]
+    cause: str | None = None
+    # The digest of data, split, settings, custom code and releases: all but seed and threads.
+    recipe: str = ""
+    threads: int = 1
+    parameters: int = 0  # Trainable weights, or tree nodes.
+    temperature: float = 1.0
+    layers: list[Layer] = field(default_factory=list)
+    # Each has epoch, loss, accuracy, validation_loss and validation_accuracy; of the first fold.
+    curves: list[dict[str, float]] = field(default_factory=list)
+    # For images: held-out accuracy by the number of pixels moved, from "0" up.
+    shifted: dict[str, float] = field(default_factory=dict)
+    # For tables: the held-out accuracy lost by shuffling a column, largest first.
+    importance: dict[str, float] = field(default_factory=dict)
+    device: str = "CPU"  # Or such as "GPU (NVIDIA A10)", if that trained any member.
+
+
+def save_training(name: str, training: Training) -> None:
+    mark_generated(layout.MODELS / name)
+    write_typed(layout.MODELS / name / "training.json", training)
+
+
+def load_training(name: str) -> Training:
+    return read_typed(layout.MODELS / name / "training.json", Training)
+
+
+def save_training_seconds(name: str, seconds: float) -> None:
+    """Outside DVC's outputs, whose bytes hold no clock."""
+    write_json(layout.TIMINGS / f"{name}.json", {"training_seconds": round(seconds, 3)})
+
+
+def training_seconds(name: str) -> float | None:
+    path = layout.TIMINGS / f"{name}.json"
+    return float(read_json(path)["training_seconds"]) if path.is_file() else None
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """reports/variants/NAME/metrics.json."""
+
+    status: Literal["ok", "failed"]
+    cause: str | None = None
+    validation: Scores = field(default_factory=dict)
+    test: Scores = field(default_factory=dict)
+
+
+def load_metrics(name: str) -> Metrics:
+    return read_typed(layout.VARIANT_REPORTS / name / "metrics.json", Metrics)
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """reports/variants/NAME/confusion.json."""
+
+    classes: list[str]
+    validation: ConfusionMatrix
+    test: ConfusionMatrix
+
+
+def load_confusion(name: str) -> Confusion:
+    return read_typed(layout.VARIANT_REPORTS / name / "confusion.json", Confusion)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """reports/variants/NAME/predictions.npz."""
+
+    validation: list[Predictions]  # One a repeat, each over `Split.held_out`.
+    test: Predictions
+
+
+def save_evaluation(name: str, evaluation: Evaluation) -> None:
+    folder = layout.VARIANT_REPORTS / name
+    folder.mkdir(parents=True, exist_ok=True)
+    parts = {f"validation_{repeat}": part for repeat, part in enumerate(evaluation.validation)}
+    arrays = {
+        f"{part}_{column}": getattr(predictions, column)
+        for part, predictions in (parts | {"test": evaluation.test}).items()
+        for column in ARRAYS
+    }
+    np.savez(folder / "predictions.npz", allow_pickle=False, **arrays)
+
+
+def load_evaluation(name: str) -> Evaluation:
+    with np.load(layout.VARIANT_REPORTS / name / "predictions.npz") as arrays:
+        repeats = len(arrays) // len(ARRAYS) - 1
+        *validation, test = (
+            Predictions(*(arrays[f"{part}_{column}"] for column in ARRAYS))
+            for part in (*(f"validation_{repeat}" for repeat in range(repeats)), "test")
+        )
+    return Evaluation(validation, test)
+
+
+@dataclass(frozen=True)
+class Ranked(Standing):
+    test_score: float | None
+    parameters: int
+    bytes: int
+    optimistic: bool  # It was tuned on the rows that rank it.
+    status: Literal["ok"] = "ok"
+
+
+@dataclass(frozen=True)
+class Failed:
+    name: str
+    cause: str
+    status: Literal["failed"] = "failed"
+    tied_with_best: bool = False
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    summary: str
+    caveats: list[str]
+    metric: str
+    best: str
+    confidence: float
+    rows: int
+    test_rows: int
+    folds: int
+    repeats: int
+    beats_guessing: bool
+    variants: list[Ranked | Failed]  # Best first.
+
+    @property
+    def ranked(self) -> list[Ranked]:
+        return [entry for entry in self.variants if isinstance(entry, Ranked)]
+
+    @property
+    def failed(self) -> list[Failed]:
+        return [entry for entry in self.variants if isinstance(entry, Failed)]
+
+    @property
+    def ties(self) -> list[Ranked]:
+        """The other variants that cannot be told from the leader."""
+        return [entry for entry in self.ranked[1:] if entry.tied_with_best]
+
+
+def load_leaderboard() -> Leaderboard:
+    return read_typed(layout.LEADERBOARD, Leaderboard)

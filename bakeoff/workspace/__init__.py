@@ -1,0 +1,1 @@
+"""The project's folder as git, DVC and pip see it."""

@@ -1,0 +1,194 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bakeoff.config.errors import UserError
+from bakeoff.config.sections import read_yaml
+from bakeoff.data.validation.contract import load_contract
+from bakeoff.data.validation.inspection import inspect_data
+from bakeoff.params import load_params
+from bakeoff.project.creation import writing
+from bakeoff.project.creation.survey import pixel_shape
+from bakeoff.project.pins import requirements
+from bakeoff.workspace import dvc
+from bakeoff.workspace.installation import source_from
+from tests.invoking import TREES, bakeoff, digits, write_class_folders
+from tests.projects import REPOSITORY, flowers, run, write_params
+
+AWKWARD = ["${oops}", "a: b # c", "2020", "null", "[x], {y}", 'it\'s "é"']
+
+
+@pytest.fixture
+def init(tmp_path, monkeypatch):
+    """Make the project `made`, without the second that git and DVC take; gives its params."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(writing, "run_program", lambda *command: None)
+    monkeypatch.setattr(dvc, "add", lambda *paths: None)
+
+    def make(data, *words):
+        if isinstance(data, pd.DataFrame):
+            data.to_csv("rows.csv", index=False)
+            data = "rows.csv"
+        bakeoff("init", "made", "--data", data, *words)
+        monkeypatch.chdir("made")
+        params = load_params()
+        assert inspect_data(params.data, load_contract()).left_out == {}
+        return params
+
+    return make
+
+
+def test_a_project_goes_from_a_file_to_predictions_and_takes_a_new_batch(tmp_path):
+    def table(seed):
+        rows = flowers(300, seed).rename(columns={"kind": "${kind}", "soil": "so: il"})
+        return rows.assign(**{"${row} id": np.arange(300) + 300 * seed})
+
+    table(0).to_csv(tmp_path / "week 1.csv", index=False)
+    nobody = [
+        f"-uGIT_{role}_{key}" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
+    ]
+    nobody += [f"GIT_CONFIG_GLOBAL={os.devnull}", "GIT_CONFIG_NOSYSTEM=1"]
+    words = ["bakeoff", "init", "p", "--data", "week 1.csv", "--target", "${kind}"]
+    assert run(tmp_path, "env", *nobody, *words).stdout.startswith("  cd p\n  dvc repro\n")
+    project = tmp_path / "p"
+    assert run(project, "git", "status", "--porcelain").stdout == ""
+    assert "week 1.csv" not in run(project, "git", "ls-files").stdout
+    assert "analytics = false" in (project / ".dvc/config").read_text()
+
+    given = read_yaml(project / "params.yaml")
+    write_params(project, **given | {"variants": {"trees": TREES}, "threads": 1})
+    table(1).to_parquet(project / "data/raw/week 2.parquet")
+    assert "600 rows" in run(project, "dvc", "repro").stderr
+    assert read_yaml(project / "data/raw.dvc")["outs"][0]["nfiles"] == 2
+    table(2).to_csv(tmp_path / "new.csv", index=False)
+    answered = run(project, "bakeoff", "predict", "../new.csv", "--variant", "trees")
+    assert answered.stdout.startswith("${row} id,prediction,confidence,probability_aster,")
+    assert "accuracy 0.9" in answered.stderr
+
+
+def test_a_small_table_gets_folds_and_the_tuned_models(init):
+    params = init(flowers().assign(id=range(600)), "--target", "KIND")
+    assert (params.data.target, params.data.ignore, params.data.image) == ("kind", ["id"], None)
+    assert (params.split.folds, params.metric) == (5, "accuracy")
+    assert list(params.variants) == ["linear", "tabular", "boosted", "ensemble"]
+    assert "# a counter or running id" in Path("params.yaml").read_text()
+    assert not list(Path().rglob("__pycache__"))
+
+
+@pytest.mark.parametrize(("minority", "metric"), [(750, "accuracy"), (300, "balanced_accuracy")])
+def test_the_metric_suits_the_balance(init, minority, metric):
+    params = init(flowers(3000).assign(label=np.arange(3000) < minority))
+    assert (params.data.target, params.metric, params.split.folds) == ("label", metric, 1)
+    weights = {variant.class_weight for variant in params.variants.values()}
+    assert weights == {None if metric == "accuracy" else "balanced"}
+
+
+def test_awkward_names_survive(init):
+    table = flowers().assign(**dict.fromkeys(AWKWARD, range(600)))
+    params = init(table.rename(columns={"kind": "yes: *no"}), "--target", "yes: *no")
+    assert (params.data.target, params.data.ignore) == ("yes: *no", AWKWARD)
+
+
+def test_headerless_pixels_are_recognised(init):
+    optdigits = REPOSITORY / "examples/optdigits/data"
+    params = init(optdigits / "optdigits-train.csv.gz", "--test", optdigits / "test")
+    assert (params.data.target, params.data.image) == (64, [8, 8, 1])
+    assert list(params.variants) == ["linear", "cnn"]
+    assert Path("data/raw/test/optdigits-test.csv.gz").is_file()
+
+
+@pytest.mark.parametrize("columns", [16, 36, 64, 108])
+def test_an_integer_table_is_no_image(columns):
+    random = np.random.default_rng(columns)
+    noise = random.integers(16, size=(500, columns))
+    spectra = (128 + 3 * random.normal(size=(500, columns)).cumsum(axis=1)).round().clip(0, 255)
+    for values in (noise, spectra, noise + random.integers(99, size=(500, 1))):
+        assert pixel_shape(pd.DataFrame(values), named_as_pixels=False) is None
+
+
+def test_class_folders_are_copied_and_sized(init, tmp_path):
+    write_class_folders(tmp_path / "pictures", *(part[:60] for part in digits()))
+    (tmp_path / "pictures/.DS_Store").touch()
+    assert init("pictures").data.image == [8, 8, 1]
+    assert len(list(Path("data/raw/train").glob("*/*.png"))) == 60
+
+
+def test_files_of_one_name_are_all_copied(init, tmp_path):
+    for seed in range(2):
+        (tmp_path / f"week{seed}").mkdir()
+        flowers(100, seed).to_csv(tmp_path / f"week{seed}/rows.csv", index=False)
+    assert len(inspect_data(init("week*/rows.csv", "--target", "kind").data).dataset.rows) == 200
+
+
+def test_too_few_groups_for_the_gate_are_pointed_out(init, capsys):
+    table = flowers().assign(farm=np.arange(600) // 50, day=np.arange(600))
+    params = init(table, "--target", "kind", "--group", "farm", "--time", "day")
+    assert (params.data.group, params.data.time) == ("farm", "day")
+    assert "gate.margin" in capsys.readouterr().err
+
+
+def test_doubtful_classes_have_a_way_out(init):
+    table = flowers().replace({"rose": "NA"})
+    with pytest.raises(UserError, match=r"(?s)data\.classes.*give data\.KEY as --KEY"):
+        init(table, "--target", "kind")
+    assert "NA" in init(table, "--target", "kind", "--classes", "aster", "iris", "NA").data.classes
+
+
+@pytest.mark.parametrize(
+    ("table", "words", "message"),
+    [
+        (flowers(), [], r"(?s)--target.*'soil': 3 values\n  'kind': 3 values"),
+        (flowers(), ["--target", "knd"], "Did you mean 'kind'"),
+        (flowers().assign(label="a"), [], "only the class 'a'"),
+        (flowers().replace({"rose": ""}), ["--target", "kind"], "row 2.*label is missing"),
+        (flowers(5), ["--target", "kind"], "Too few rows"),
+    ],
+)
+def test_a_mistake_leaves_nothing_behind(init, table, words, message):
+    with pytest.raises(UserError, match=message):
+        init(table, *words)
+    assert not Path("made").exists()
+
+
+def test_a_folder_that_a_stage_would_replace_is_refused(init):
+    Path("made/data/split").mkdir(parents=True)
+    with pytest.raises(UserError, match="already has 'data/split'"):
+        init(flowers(), "--target", "kind")
+
+
+def test_nothing_is_overwritten_and_a_late_failure_is_undone(init, monkeypatch):
+    Path("made/data").mkdir(parents=True)
+    Path("made/dvc.yaml").write_text("mine")
+    with pytest.raises(UserError, match=r"already has 'dvc\.yaml'"):
+        init(flowers(), "--target", "kind")
+    Path("made/dvc.yaml").rename("made/data/mine")
+
+    def fail(*command):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(writing, "run_program", fail)
+    with pytest.raises(OSError, match="No space"):
+        init(flowers(), "--target", "kind")
+    assert sorted(Path("made").rglob("*")) == [Path("made/data"), Path("made/data/mine")]
+    assert Path("made/data/mine").read_text() == "mine"
+
+
+GIT = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}
+
+
+@pytest.mark.parametrize(
+    ("origin", "lines"),
+    [
+        ({"url": "https://me:key@a.invalid/b", **GIT}, ["bakeoff @ git+https://a.invalid/b@abc"]),
+        ({"url": "ssh://git@a.invalid/b", **GIT}, ["bakeoff @ git+ssh://git@a.invalid/b@abc"]),
+        ({"url": "https://key@a.invalid/b.whl?key=1"}, ["bakeoff @ https://a.invalid/b.whl"]),
+        ({"url": "file:///src/bakeoff"}, ["bakeoff @ file:///src/bakeoff"]),
+        ({}, []),
+    ],
+)
+def test_requirements_name_the_real_source_and_no_secret(origin, lines):
+    written = requirements(source_from(origin)).splitlines()
+    assert [line for line in written if line[0] != "#"] == [*lines, "--constraint constraints.txt"]

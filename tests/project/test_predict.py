@@ -1,0 +1,301 @@
+import io
+import json
+import shutil
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import bakeoff as package
+from bakeoff.config.errors import UserError
+from bakeoff.data.reading import delimited
+from tests.invoking import bakeoff, digits, train_trees, write_class_folders
+from tests.projects import flowers, run
+
+NAMES = {"aster": "=1+1", "iris": "-1", "rose": 'a "rose", red'}
+
+
+@pytest.fixture(scope="module")
+def table_project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("table")
+    (folder / "data/raw").mkdir(parents=True)
+    flowers().replace(NAMES).to_csv(folder / "data/raw/rows.csv", index=False)
+    return train_trees(folder, target="kind")
+
+
+@pytest.fixture(scope="module")
+def picture_project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pictures")
+    images, labels = digits()
+    write_class_folders(folder / "data/raw/train", images[:400] * 15, labels[:400])
+    return train_trees(folder, train="train")
+
+
+@pytest.fixture(scope="module")
+def headerless_project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("headerless")
+    (folder / "data/raw").mkdir(parents=True)
+    images, labels = digits()
+    rows = np.c_[images.reshape(-1, 64), labels][:400]
+    np.savetxt(folder / "data/raw/rows.csv", rows, fmt="%d", delimiter=",")
+    return train_trees(folder, target=64, image=[8, 8, 1])
+
+
+@pytest.fixture
+def ask(tmp_path, monkeypatch, capfd):
+    """Run predict in a project on a path or a table; gives its predictions and its remarks."""
+
+    def answer(project, given, *words, header=True):
+        monkeypatch.chdir(project)
+        if isinstance(given, pd.DataFrame):
+            given.to_csv(tmp_path / "new.csv", index=False, header=header)
+            given = tmp_path / "new.csv"
+        capfd.readouterr()
+        bakeoff("predict", given, "--variant", "trees", *words)
+        out, remarks = capfd.readouterr()
+        return pd.read_csv(io.StringIO(out), dtype=str) if out else None, remarks
+
+    return answer
+
+
+def fresh(rows=200):
+    return flowers(rows, seed=1).drop(columns="kind")
+
+
+def test_predictions_carry_the_id_and_stay_text(table_project, ask):
+    given = fresh(3).assign(**{"=id": ["007", "=cmd()", "a,b"]})
+    predictions, remarks = ask(table_project, given)
+    classes = ["-1", "=1+1", 'a "rose", red']
+    assert list(predictions) == ["'=id", "prediction", "confidence"] + [
+        f"probability_{name}" for name in classes
+    ]
+    assert list(predictions["'=id"]) == ["007", "'=cmd()", "a,b"]
+    assert remarks == ""
+    predictions = ask(table_project, fresh())[0]
+    assert set(predictions.prediction) == {"-1", "'=1+1", 'a "rose", red'}
+    probabilities = predictions.iloc[:, 2:].astype(float)
+    assert np.allclose(probabilities.sum(axis=1), 1, atol=1e-5)
+    assert np.array_equal(probabilities.max(axis=1), predictions.confidence.astype(float))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table.iloc[:, ::-1],
+        lambda table: table.assign(extra="x"),
+        lambda table: table.assign(**{"": ""}),
+        lambda table: table.assign(soil=" " + table.soil.str.upper()),
+        lambda table: table.rename(columns=str.title),
+    ],
+)
+def test_the_same_rows_in_another_dress_get_the_same_predictions(table_project, ask, change):
+    predictions, remarks = ask(table_project, change(fresh()))
+    assert predictions.equals(ask(table_project, fresh())[0])
+    assert remarks == ""
+
+
+def test_every_format_and_type_gets_the_same_predictions(table_project, ask, tmp_path):
+    whole = fresh(40).round().astype({"length": "int64", "width": "int64"})
+    expected = ask(table_project, whole)[0]
+    whole.to_parquet(tmp_path / "new.parquet")
+    whole.to_excel(tmp_path / "new.xlsx", index=False)
+    whole.to_csv(tmp_path / "new.tsv.gz", sep="\t", index=False, header=False)
+    for name in ("new.parquet", "new.xlsx", "new.tsv.gz"):
+        assert ask(table_project, tmp_path / name)[0].equals(expected)
+    model = package.load(table_project, "trees")
+    records = json.loads(whole.to_json(orient="records"))
+    for given in (whole, whole.astype({"length": float}), whole.to_numpy(), records):
+        assert np.array_equal(model.predict_proba(given), expected.iloc[:, 2:].astype("float32"))
+
+
+def test_an_unseen_category_and_an_empty_cell_warn_once(table_project, ask, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 2_000)
+    given = fresh(600)
+    given.loc[::30, "soil"], given.loc[::30, "width"] = "peat", np.nan
+    predictions, remarks = ask(table_project, given)
+    assert len(predictions) == 600
+    assert np.isfinite(predictions.iloc[:, 1:].astype(float)).all(axis=None)
+    assert (remarks.count("'soil'"), remarks.count("'width'")) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("width", "message"), [(fresh().width * 1000, "changed its unit"), (np.nan, "wholly empty")]
+)
+def test_a_broken_column_is_refused_unless_forced(table_project, ask, width, message):
+    with pytest.raises(UserError, match=f"new.csv: Column 'width' .*{message}"):
+        ask(table_project, fresh().assign(width=width))
+    predictions, remarks = ask(table_project, fresh().assign(width=width), "--force")
+    assert len(predictions) == 200
+    assert message in remarks
+
+
+def test_a_missing_column_and_an_empty_file_are_named(table_project, ask):
+    with pytest.raises(UserError, match="Missing column 'width'"):
+        ask(table_project, fresh().drop(columns="width"))
+    with pytest.raises(UserError, match=r"new\.csv has no rows"):
+        ask(table_project, fresh(0))
+
+
+def test_a_tiny_last_batch_is_not_judged_alone(table_project, ask, monkeypatch):
+    given = fresh(1206)
+    given.loc[1200:, "width"] = np.nan
+    monkeypatch.setattr(delimited, "BLOCK", len(given[:1200].to_csv(index=False)) - 2)
+    assert len(ask(table_project, given)[0]) == 1206
+    with pytest.raises(UserError, match="wholly empty"):
+        ask(table_project, given[1200:])
+
+
+def test_a_late_refusal_leaves_no_output(table_project, ask, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(delimited, "BLOCK", 2_000)
+    given = fresh(600).astype(str)
+    given.loc[599, "width"] = "wide"
+    (tmp_path / "old.csv").write_text("earlier predictions")
+    for words in (["--output", tmp_path / "out.csv"], ["--output", tmp_path / "old.csv"], []):
+        with pytest.raises(ValueError, match="row 601, column 'width'"):
+            ask(table_project, given, *words)
+        assert capfd.readouterr().out == ""
+    assert not (tmp_path / "out.csv").exists()
+    assert (tmp_path / "old.csv").read_text() == "earlier predictions"
+
+
+def test_output_goes_to_a_file_but_never_over_the_input(table_project, ask, tmp_path):
+    assert ask(table_project, fresh(), "--output", tmp_path / "out.csv")[0] is None
+    assert len(pd.read_csv(tmp_path / "out.csv")) == 200
+    (tmp_path / "link.csv").symlink_to(tmp_path / "new.csv")
+    with pytest.raises(UserError, match="is an input file"):
+        ask(table_project, fresh(), "--output", tmp_path / "link.csv")
+    with pytest.raises(UserError, match="would become training data"):
+        ask(table_project, fresh(), "--output", "data/raw/answers.csv")
+
+
+def test_labelled_rows_are_scored_and_seen_rows_pointed_out(table_project, ask):
+    given = flowers(300, seed=2).replace(NAMES)
+    given.loc[0, "kind"], given.loc[1, "kind"] = "tulip", ""
+    predictions, remarks = ask(table_project, given)
+    right = (predictions.prediction.str.lstrip("'") == given.kind)[2:].mean()
+    assert f"accuracy {right:.4f} (95% interval " in remarks
+    assert "on 298 labelled rows" in remarks
+    assert "1 rows with labels that the model lacks ('tulip')" in remarks
+    assert "has seen" not in remarks
+    assert "has seen 480 of these rows" in ask(table_project, "data/raw/rows.csv")[1]
+
+
+def test_drift_names_the_column_that_moved(table_project, ask):
+    assert ask(table_project, fresh(20_000))[1] == ""
+    remarks = ask(table_project, fresh().assign(length=fresh().length + 4))[1]
+    assert remarks.startswith("drift in 'length'")
+    assert "width" not in remarks
+
+
+@pytest.mark.parametrize("project", ["picture_project", "headerless_project"])
+def test_image_files_get_predictions_whatever_the_model_learned_from(
+    project, request, ask, tmp_path
+):
+    images, labels = (part[400:] for part in digits())
+    write_class_folders(tmp_path / "new", images * 15, labels)
+    predictions, remarks = ask(request.getfixturevalue(project), tmp_path / "new")
+    assert (predictions.file.str.split("/").str[-2] == predictions.prediction).mean() > 0.9
+    assert f"on {len(labels)} labelled rows" in remarks
+    one = ask(request.getfixturevalue(project), predictions.file[0])[0]
+    assert one[["file", "prediction"]].equals(predictions[["file", "prediction"]][:1])
+
+
+@pytest.mark.parametrize(("project", "white"), [("picture_project", 15), ("headerless_project", 1)])
+@pytest.mark.parametrize(("header", "label_at"), [(1, 0), (1, None), (0, 64), (0, None)])
+def test_pixel_tables_get_predictions_likewise(project, white, header, label_at, request, ask):
+    images, labels = (part[400:] for part in digits())
+    given = pd.DataFrame(images.reshape(-1, 64) * white).add_prefix("pixel")
+    if label_at is not None:
+        given.insert(label_at, "label", labels)
+    predictions, remarks = ask(request.getfixturevalue(project), given, header=bool(header))
+    assert (predictions.prediction.astype(int) == labels).mean() > 0.9
+    assert ("accuracy" in remarks) == (label_at is not None)
+
+
+def test_dark_digits_on_white_are_inverted(picture_project, ask, tmp_path):
+    images, labels = (part[400:] for part in digits())
+    clear_edge = (np.c_[images[:, 0], images[:, 7], images[:, :, 0], images[:, :, 7]] > 1).sum(
+        1
+    ) < 6
+    scans = [Image.fromarray(255 - image * 15).resize((64, 64), 0) for image in images[clear_edge]]
+    write_class_folders(tmp_path / "new", map(np.asarray, scans), labels[clear_edge])
+    predictions, remarks = ask(picture_project, tmp_path / "new")
+    assert (predictions.file.str.split("/").str[-2] == predictions.prediction).mean() > 0.8
+    assert remarks.count("inverted") == 1
+
+
+def test_photographs_are_never_inverted(picture_project, ask, tmp_path):
+    photographs = np.random.default_rng(0).integers(60, 256, (5, 8, 8), np.uint8)
+    write_class_folders(tmp_path / "new", photographs, ["0"] * 5)
+    assert "inverted" not in ask(picture_project, tmp_path / "new")[1]
+
+
+def test_input_of_the_wrong_kind_is_refused(table_project, picture_project, ask):
+    with pytest.raises(UserError, match="holds images, but the model reads a table"):
+        ask(table_project, picture_project / "data/raw/train")
+    with pytest.raises(UserError, match="Expected 64 pixel columns"):
+        ask(picture_project, fresh())
+    with pytest.raises(UserError, match="from 0 to 1"):
+        ask(picture_project, pd.DataFrame(digits()[0].reshape(-1, 64) / 16).add_prefix("p"))
+
+
+def test_load_finds_a_model_by_any_of_its_names(table_project, tmp_path, monkeypatch):
+    expected = package.load(table_project, "trees").predict(fresh())
+    assert set(expected) == set(NAMES.values())
+    copy = shutil.copytree(table_project / "models/trees", tmp_path / "copy")
+    monkeypatch.chdir(table_project)
+    for model in (package.load("trees"), package.load(variant="trees"), package.load(copy)):
+        assert np.array_equal(model.predict(fresh()), expected)
+    with pytest.raises(UserError, match="Did you mean 'trees'"):
+        package.load("tree")
+    with pytest.raises(UserError, match="has no champion"):
+        package.load()
+    with pytest.raises(UserError, match="neither a project"):
+        package.load(tmp_path)
+
+
+def test_start_up_stays_light(table_project):
+    script = """
+import sys, bakeoff
+assert "numpy" not in sys.modules
+from bakeoff.cli.main import dispatch
+dispatch(["predict", "data/raw/rows.csv", "--variant", "trees"])
+assert not {"tensorflow", "keras", "mlflow", "sklearn", "great_expectations"} & set(sys.modules)
+"""
+    assert run(table_project, sys.executable, "-c", script).stdout.count("\n") == 601
+
+
+def test_a_headerless_file_that_lacks_an_inner_column_is_refused(tmp_path, ask):
+    (tmp_path / "project/data/raw").mkdir(parents=True)
+    table = flowers()[["kind", "length", "width"]].assign(other=flowers(seed=1).length)
+    table.to_csv(tmp_path / "project/data/raw/rows.csv", index=False, header=False)
+    project = train_trees(tmp_path / "project", target=0, ignore=[3])
+    for given in (table, table[["length", "width"]]):
+        assert (ask(project, given, header=False)[0].prediction == table.kind).mean() > 0.9
+    with pytest.raises(ValueError, match="the model's 2 columns, or all 4"):
+        ask(project, table.drop(columns="kind"), header=False)
+
+
+def test_one_row_of_a_frame_is_predicted(table_project):
+    model, rows = package.load(table_project, "trees"), flowers(3)
+    np.testing.assert_allclose(
+        model.predict_proba(rows.iloc[2]), model.predict_proba(rows)[2:], atol=1e-6
+    )
+
+
+def test_none_is_a_category_whether_or_not_pandas_made_it_missing(tmp_path):
+    (tmp_path / "data/raw").mkdir(parents=True)
+    table = flowers(noise=5).replace({"clay": "None"})
+    table.to_csv(tmp_path / "data/raw/rows.csv", index=False)
+    model = package.load(train_trees(tmp_path, target="kind"), "trees")
+    model.predict(table[table.soil == "None"])
+    with pytest.warns(UserWarning, match="empty cells"):
+        reread = model.predict_proba(pd.read_csv(tmp_path / "data/raw/rows.csv"))
+    assert np.array_equal(reread, model.predict_proba(table))
+
+
+def test_pixels_on_a_smaller_scale_are_refused(picture_project):
+    with pytest.raises(ValueError, match="from 0 to 16, but the model's run from 0 to 255"):
+        package.load(picture_project, "trees").predict(digits()[0][:50])

@@ -1,0 +1,31 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bakeoff.serving.class_output import apply_temperature
+from bakeoff.tasks.classification.calibration import suspect_labels
+
+
+def test_flipped_labels_are_found_worst_first(rng, model):
+    clean = model(np.arange(6000) % 10, 4.2, classes=10)
+    flipped = rng.random(6000) < 0.05
+    labels = (clean.labels + flipped * rng.integers(1, 10, 6000)) % 10
+    noisy = replace(clean, labels=labels, probabilities=0.944 * clean.probabilities + 0.0056)
+    found = suspect_labels(noisy)
+    assert flipped[found].mean() >= 0.9 and flipped[found].sum() >= 0.9 * flipped.sum()
+    odds = noisy.probability_of(labels) / noisy.probabilities.max(axis=1)
+    assert (np.diff(odds[found]) >= -1e-12).all()
+
+
+@pytest.mark.parametrize("temperature", [1, 0.3])
+@pytest.mark.parametrize(("classes", "skill"), [(2, 0.95), (10, 2.3)])
+def test_a_hard_table_with_honest_labels_has_few(model, classes, skill, temperature):
+    hard = model(np.arange(3000) % classes, skill, classes)
+    hard = replace(hard, probabilities=apply_temperature(hard.probabilities, temperature))
+    assert hard.correct.mean() == pytest.approx(0.75, abs=0.04)
+    assert len(suspect_labels(hard)) < 0.025 * 3000
+
+
+def test_no_mistakes_no_suspects(erring):
+    assert len(suspect_labels(erring(np.arange(3)))) == 0

@@ -1,0 +1,61 @@
+"""The served part of classification: from a model's raw output to the columns that users read."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from .cells import Array
+
+WHOLE = "0|-?[1-9][0-9]{0,17}"
+
+
+@dataclass(frozen=True)
+class ClassOutput:
+    classes: list[str]
+    temperature: float = 1.0
+    threshold: float | None = None
+
+    def calibrate(self, raw: Array) -> Array:
+        scaled = raw if self.temperature == 1 else apply_temperature(raw, self.temperature)
+        return scaled.astype(np.float32, copy=False)
+
+    def decide(self, probabilities: Array) -> Array:
+        """The position of each row's class."""
+        if self.threshold is None:
+            return np.asarray(probabilities.argmax(axis=1))
+        return (probabilities[:, 1] >= self.threshold).astype(np.int64)
+
+    def columns(self, probabilities: Array, label_type: str) -> dict[str, Array]:
+        chosen = self.decide(probabilities)
+        by_class = zip(self.classes, probabilities.T.copy(), strict=True)
+        return {
+            "prediction": typed_classes(self.classes, label_type)[chosen],
+            "confidence": probabilities[np.arange(len(chosen)), chosen],
+        } | {f"probability_{name}": column for name, column in by_class}
+
+
+def label_type_of(classes: list[str]) -> str:
+    """The type that holds these classes and loses nothing. A leading zero shows text."""
+    forms = {"bool": "(?i)true|false", "int": WHOLE, "float": rf"({WHOLE}|-0)(\.[0-9]+)?"}
+    for name, form in forms.items():
+        if all(re.fullmatch(form, text) for text in classes):
+            return name if len(set(typed_classes(classes, name))) == len(classes) else "text"
+    return "text"
+
+
+def typed_classes(classes: list[str], label_type: str) -> Array:
+    if label_type == "bool":
+        return np.array([text.lower() == "true" for text in classes])
+    types = {"text": object, "int": np.int64, "float": np.float64}
+    return np.array(classes, object).astype(types[label_type])
+
+
+def logits_of(probabilities: Array) -> Array:
+    return np.asarray(np.log(np.maximum(probabilities, 1e-30)))
+
+
+def apply_temperature(probabilities: Array, temperature: float) -> Array:
+    logits = logits_of(probabilities) / temperature
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
