@@ -1,6 +1,6 @@
-"""Kill `dvc repro` and `bakeoff promote`, fill the disk, promote twice at once; then check.
+"""Kill `dvc repro`, its warm workers and `bakeoff promote`, fill the disk, promote twice at once.
 
-    python -m benchmarks.faults [--kills 30] [--seed 0]
+    python -m benchmarks.faults [--kills 30] [--worker-kills 12] [--seed 0]
 
 After each fault the same command must succeed unaided, MLflow must hold one whole run for the
 result, `champion` must load, and the history must agree with the alias.
@@ -21,8 +21,11 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+import psutil
+
 from bakeoff.config.process import go_offline
-from tests.projects import flowers, make_project, run, write_params
+from tests.clusters import wait_for
+from tests.projects import flowers, make_project, run, warm_workers, write_params
 
 REPRO = ("dvc", "repro")
 # Forced, so that every promotion has an alias to move.
@@ -49,10 +52,10 @@ def seconds_for(project: Path, command: tuple[str, ...]) -> float:
 def recover(project: Path, command: tuple[str, ...]) -> str:
     """Run the command again. DVC can tear a file of its own, and then stops before any stage."""
     again = run(project, *command, check=False)
-    if command == REPRO and "Unable to read RWLock-file" in again.stderr:
-        (project / ".dvc/tmp/rwlock").unlink()
-        run(project, *command)
-        return "NEEDED HELP (rm .dvc/tmp/rwlock)"
+    torn = ("Unable to read RWLock-file", "dvc.lock' validation failed")
+    if command == REPRO and any(words in again.stderr for words in torn):
+        run(project, "bakeoff", "repro")
+        return "NEEDED HELP (bakeoff repro)"
     assert again.returncode == 0, again.stderr
     return "recovered"
 
@@ -61,11 +64,11 @@ def inspect_store() -> None:
     """Runs in a process of its own, in the project, and asks MLflow as a user would."""
     import mlflow
 
-    from bakeoff.config.params import load_params
+    from bakeoff.params import load_params
+    from bakeoff.promotion.decisions import champion_of
+    from bakeoff.promotion.record import read_record
     from bakeoff.tracking import names
-    from bakeoff.tracking.decisions import champion_of
-    from bakeoff.tracking.record import read_record
-    from bakeoff.tracking.results import current_results
+    from bakeoff.tracking.candidates import current_results
     from bakeoff.tracking.store import experiment_id, open_store
 
     params = load_params()
@@ -121,6 +124,32 @@ def kills(project: Path, wanted: int, draw: random.Random) -> Iterator[str]:
                     return
 
 
+def worker_kills(project: Path, wanted: int, draw: random.Random) -> Iterator[str]:
+    """Kill a warm worker or its fork, or else DVC alone. No worker may outlive the run."""
+    new_settings(project)
+    seconds, done = seconds_for(project, REPRO), 0
+    while done < wanted:
+        new_settings(project)
+        dvc, moment = start(project, REPRO), draw.uniform(0, seconds)
+        time.sleep(moment)
+        victims, killed = warm_workers(project), None
+        with suppress(psutil.NoSuchProcess):
+            if victims and dvc.poll() is None:
+                victim = psutil.Process(dvc.pid) if done % 4 == 3 else draw.choice(victims)
+                is_fork = victim.parent() in victims
+                victim.kill()
+                killed = (
+                    "DVC alone" if done % 4 == 3 else "a stage's fork" if is_fork else "a worker"
+                )
+        status = dvc.wait()
+        wait_for(lambda: not warm_workers(project), seconds=10)
+        assert status == 0 or killed not in (None, "a worker"), "a run must survive its worker"
+        if killed:
+            outcome, done = recover(project, REPRO), done + 1
+            check(project)
+            yield f"{outcome}: {killed} killed after {moment:.1f} s (exit status {status})"
+
+
 def full_disk(original: Path) -> Iterator[str]:
     """The project on a small tmpfs, with nothing or only a little left free."""
     disk = original.with_name("disk")
@@ -162,6 +191,7 @@ def two_at_once(project: Path) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Check that bakeoff recovers from faults.")
     parser.add_argument("--kills", type=int, default=30)
+    parser.add_argument("--worker-kills", type=int, default=12)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     go_offline()
@@ -173,7 +203,8 @@ def main() -> None:
         new_settings(project)
         run(project, *REPRO)
         run(project, *PROMOTE)
-        drills = [full_disk(project), two_at_once(project)]
+        workers = worker_kills(project, arguments.worker_kills, random.Random(arguments.seed))
+        drills = [full_disk(project), workers, two_at_once(project)]
         if arguments.kills:
             drills.insert(1, kills(project, arguments.kills, random.Random(arguments.seed)))
         faults = (fault for drill in drills for fault in drill)

@@ -8,20 +8,20 @@ from functools import partial
 
 import numpy as np
 
-from bakeoff.statistics.answers import Answers
-from bakeoff.statistics.gate import judge
-from bakeoff.statistics.metrics import higher_is_better, score
+from bakeoff.promotion.gate import judge
+from bakeoff.statistics.metric import Predictions
+from bakeoff.tasks import table
 
-METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "log_loss", "roc_auc")
+METRICS = tuple(table.METRICS)
 SIZES = (50, 500, 10_000)
 POPULATION = 500_000  # rows on which a true gap is measured
 EVEN = (1 / 3, 1 / 3, 1 / 3)
 ERRS_20, ERRS_15, ERRS_10 = 1.652, 1.908, 2.230  # skills, by percent of errors on three classes
 
 
-def answers_from(labels, logits):
+def predictions_from(labels, logits):
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return Answers(labels, logits.argmax(axis=1), odds / odds.sum(axis=1, keepdims=True))
+    return Predictions(labels, logits.argmax(axis=1), odds / odds.sum(axis=1, keepdims=True))
 
 
 def models(rng, labels, classes, skills):
@@ -31,13 +31,13 @@ def models(rng, labels, classes, skills):
     for skill in skills:
         evidence = shared + np.sqrt(0.3) * rng.normal(size=shape)
         evidence[np.arange(len(labels)), labels] += skill
-        yield answers_from(labels, np.mean(skill) * evidence)
+        yield predictions_from(labels, np.mean(skill) * evidence)
 
 
 def stated(labels, truth):
-    """Answers for two classes that give the true one these probabilities."""
+    """Predictions for two classes that give the true one these probabilities."""
     second = np.where(labels == 1, truth, 1 - truth)
-    return answers_from(labels, np.log(np.column_stack([1 - second, second])))
+    return predictions_from(labels, np.log(np.column_stack([1 - second, second])))
 
 
 def pair(rng, rows, shares=EVEN, skills=(ERRS_20, ERRS_20)):
@@ -74,12 +74,12 @@ def confident_errors(rng, rows, rate, error, doubt):
 
 def blind(rng, rows):
     labels = rng.integers(3, size=rows)
-    return answers_from(labels, 0.1 * rng.normal(size=(rows, 3))), None, None
+    return predictions_from(labels, 0.1 * rng.normal(size=(rows, 3))), None, None
 
 
 def gain(metric, challenger, champion):
-    gap = score(metric, challenger) - score(metric, champion)
-    return gap if higher_is_better(metric) else -gap
+    gap = metric.score(challenger) - metric.score(champion)
+    return gap if metric.higher_is_better else -gap
 
 
 def rates(draw, rows, trials, metrics=METRICS, at_margin=False):
@@ -88,14 +88,14 @@ def rates(draw, rows, trials, metrics=METRICS, at_margin=False):
     margins = dict.fromkeys(metrics, 0.0)
     if at_margin:
         challenger, champion, _ = draw(rng, POPULATION)
-        margins = {metric: -gain(metric, challenger, champion) for metric in metrics}
+        margins = {metric: -gain(table.METRICS[metric], challenger, champion) for metric in metrics}
     promoted = {metric: np.zeros(2) for metric in metrics}
     for _ in range(trials):
         challenger, champion, groups = draw(rng, rows)
         names = [str(label) for label in range(challenger.probabilities.shape[1])]
         for metric, margin in margins.items():
-            options = {"confidence": 0.95, "margin": margin, "floor": None, "groups": groups}
-            verdict = judge(metric, challenger, champion, names, **options)
+            options = {"confidence": 0.95, "margin": margin, "floor": None, "units": groups}
+            verdict = judge(table.METRICS[metric], challenger, champion, names, **options)
             promoted[metric] += verdict.passed, (verdict.difference or 0) > -margin
     return {metric: counts / trials for metric, counts in promoted.items()}
 

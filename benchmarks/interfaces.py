@@ -42,7 +42,7 @@ def _milliseconds(call, given):
     return f"{1000 * statistics.median(times):.1f} ms"
 
 
-def answering(scratch, runs):
+def serving_times(scratch, runs):
     row("model", "interface", "1 row", "1,000 rows")
     _answering(scratch, "table", mixed_table, {"model": "tabular", "epochs": 2})
     _answering(scratch, "pixels", pixel_csv, {"model": "cnn", "filters": [8, 32], "epochs": 2})
@@ -53,7 +53,7 @@ def _answering(scratch, name, write, variant):
     batches = (rows[:1], rows)
     predict = bakeoff.load(project).predict
     with warnings.catch_warnings(action="ignore"):  # The table has gaps.
-        row(name, "`bakeoff.load().predict`", *(_milliseconds(predict, its) for its in batches))
+        row(name, "`bakeoff.load().predict`", *(_milliseconds(predict, batch) for batch in batches))
 
     port, programs = free_port(), Path(sys.executable).parent
     command = [programs / "mlflow", "models", "serve", "-m", f"models:/{name}@champion"]
@@ -66,7 +66,7 @@ def _answering(scratch, name, write, variant):
         def post(body):
             session.post(f"{address}/invocations", body).raise_for_status()
 
-        tables = (its.to_json(orient="split", index=False) for its in batches)
+        tables = (batch.to_json(orient="split", index=False) for batch in batches)
         bodies = (f'{{"dataframe_split": {table}}}' for table in tables)
         row(name, "`mlflow models serve`", *(_milliseconds(post, body) for body in bodies))
 
@@ -89,7 +89,7 @@ def _time_commands(project, stored, runs):
         return [measure(project, *command) for command in commands]
 
     costs = zip(*(each_command() for _ in range(runs)), strict=True)
-    row(f"{stored:,}", *(f"{median(its).seconds:.1f} s" for its in costs))
+    row(f"{stored:,}", *(f"{median(cost).seconds:.1f} s" for cost in costs))
 
 
 def _copy_first_run(project, count):
@@ -104,10 +104,10 @@ def _copy_first_run(project, count):
     real = client.search_runs([experiment])[0]
     data = real.data
     metrics = [
-        its for key in data.metrics for its in client.get_metric_history(real.info.run_id, key)
+        point for key in data.metrics for point in client.get_metric_history(real.info.run_id, key)
     ]
     for number in range(count):
         run = client.create_run(experiment, tags=data.tags | {RESULT_DIGEST: f"old-{number}"}).info
-        client.log_batch(run.run_id, metrics, [Param(*its) for its in data.params.items()])
+        client.log_batch(run.run_id, metrics, [Param(*item) for item in data.params.items()])
         shutil.copytree(real.info.artifact_uri, run.artifact_uri, copy_function=os.link)
         client.set_terminated(run.run_id)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.timing import measure, median, row, versus
+from benchmarks.timing import measure, median, row, total_megabytes, versus
 from benchmarks.workspace import copy_of, editing_params
 from tests.projects import REPOSITORY
 
@@ -41,6 +41,8 @@ def recipe_a(scratch, runs):
     row("`dvc repro` with nothing to do", median(costs["nothing"]), "", "")
     versus("`predict` 10,000 CSV rows, `--variant`", costs["variant"], costs["peer"])
     versus("the same, from the registry", costs["registry"], costs["peer"])
+    total = total_megabytes(copy_of(ours, "sampled"), "dvc", "repro")
+    row("recipe A, cold: all processes together", f"{total:,.0f} MB", "", "")
 
 
 def _prepare(scratch):
@@ -72,3 +74,6 @@ def five_variants(scratch, runs):
         measure(scratch, "git", "clone", REPOSITORY, f"clone-{run}")
         costs.append(measure(scratch / f"clone-{run}", "dvc", "repro"))
     row("this repository's five variants, cold `dvc repro`", median(costs), "", "")
+    measure(scratch, "git", "clone", REPOSITORY, "sampled")
+    total = total_megabytes(scratch / "sampled", "dvc", "repro")
+    row("the same: all processes together", f"{total:,.0f} MB", "", "")

@@ -7,16 +7,17 @@ import argparse
 from functools import partial
 
 import numpy as np
-from gate_simulation import ERRS_10, ERRS_20, METRICS, answers_from, models
+from gate_simulation import ERRS_10, ERRS_20, METRICS, models, predictions_from
 
 from bakeoff.statistics.ranking import rank_variants
+from bakeoff.tasks import table
 
 VARIANTS = (2, 5, 20)
 FEATURES = 4  # that each fitted variant sees
 
 
 def drawn(rng, variants, better, folds, seeds, luck, rows=600):
-    """Answers drawn at random. `luck` is how far a seed moves skill, or that for each variant."""
+    """Drawn at random. `luck` is how far a seed moves skill, or that for each variant."""
     labels = rng.integers(3, size=rows)
     skills = ERRS_20 + np.resize(luck, (variants, 1)) * rng.normal(size=(variants, seeds))
     skills[0] += better * (ERRS_10 - ERRS_20)
@@ -39,7 +40,7 @@ def fitted(rng, variants, better, folds, seeds, fit, rows=200):
                 if seeds > 1:
                     train = rng.choice(train, len(train))
                 logits[held, 1] = fit(features[train], labels[train], features[held])
-            held_out[-1].append(answers_from(labels, logits))
+            held_out[-1].append(predictions_from(labels, logits))
     return held_out, fold_of
 
 
@@ -49,7 +50,7 @@ def discriminant(features, labels, queries):
 
 
 def nearest_neighbour(features, labels, queries):
-    """The hard case for folds: two close rows decide each other's answers."""
+    """The hard case for folds: two close rows decide each other's predictions."""
     distances = (features**2).sum(axis=1) - 2 * queries @ features.T
     return 2.0 * labels[distances.argmin(axis=1)] - 1
 
@@ -76,7 +77,7 @@ def clear_wins(design, metric, variants, better, trials):
     for _ in range(trials):
         held_out, folds = design(rng, variants, better)
         named = {str(number): seeds for number, seeds in enumerate(held_out)}
-        leader, *others = rank_variants(metric, named, folds, 0.95)
+        leader, *others = rank_variants(table.METRICS[metric], named, folds, 0.95)
         alone = not any(other.tied_with_best for other in others)
         wins += alone and (not better or leader.name == "0")
     return wins / trials

@@ -15,8 +15,8 @@ from statistics import mean
 
 from bakeoff.config import layout
 from bakeoff.config.files import read_json
-from bakeoff.config.params import load_params
 from bakeoff.config.process import note
+from bakeoff.params import load_params
 
 PUBLISHED = {
     "mnist-csv": {"sgd-32-8": "74.78%", "sgd-128-64-32": "88.90%", "adam-128-32": "88.29%"},

@@ -17,7 +17,7 @@ PARTS = {
     "fashion": training.fashion,
     "tables": tables.tables,
     **wide.PARTS,
-    "answering": interfaces.answering,
+    "serving": interfaces.serving_times,
     "store": interfaces.store,
 }
 

@@ -42,7 +42,9 @@ def plain_loop(seed, trials):
     )
 
     def objective(trial):
-        hidden = trial.suggest_categorical("hidden", [json.dumps(its) for its in SPACE["hidden"]])
+        hidden = trial.suggest_categorical(
+            "hidden", [json.dumps(hidden) for hidden in SPACE["hidden"]]
+        )
         rate = trial.suggest_float("learning_rate", **SPACE["learning_rate"])
         dropout = trial.suggest_float("dropout", **SPACE["dropout"])
         batch_size = trial.suggest_categorical("batch_size", SPACE["batch_size"])
@@ -67,8 +69,8 @@ def plain_loop(seed, trials):
 
 def measure(seed, trials, threads):
     """One row of the table."""
-    from bakeoff.models.search.journal import read_trials
-    from bakeoff.models.search.stopping import best_trial
+    from bakeoff.training.search.study import best_trial
+    from bakeoff.training.search.trials import read_trials
     from tests.projects import REPOSITORY, make_project, run
 
     def timed(*command):
@@ -94,7 +96,7 @@ def measure(seed, trials, threads):
         plain_seconds, plain_best = timed(sys.executable, "-m", "benchmarks.search", *options)
         seconds, _ = timed("bakeoff", "tune", "mlp", "--trials", trials)
         ended = read_trials(next(project.glob(".bakeoff/searches/*.jsonl")))
-    best = best_trial("accuracy", ended).outcome.score
+    best = best_trial("accuracy", ended).result.score
     return plain_seconds, seconds, plain_seconds / seconds, float(plain_best), best
 
 

@@ -7,7 +7,7 @@ import zipfile
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from bakeoff.config.params import load_params
+from bakeoff.params import load_params
 from benchmarks.timing import measure, row
 from benchmarks.workspace import editing_params
 

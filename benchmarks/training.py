@@ -36,9 +36,9 @@ def _against_fit(scratch, runs, kind, variants):
     ours = {work: _over_seeds(work, project, variant) for work, variant in variants.items()}
     fit = ("python", CONVENTIONAL / "fit.py", kind, MNIST)
     costs = [measure(scratch, *fit, seed) for seed in range(runs)]
-    results = [json.loads(its.printed.splitlines()[-1]) for its in costs]
-    training = statistics.median(its["training"] for its in results)
-    accuracy = statistics.mean(its["accuracy"] for its in results)
+    results = [json.loads(cost.printed.splitlines()[-1]) for cost in costs]
+    training = statistics.median(result["training"] for result in results)
+    accuracy = statistics.mean(result["accuracy"] for result in results)
     row("the peer", f"{accuracy:.2%}", f"{training:.1f} s", median(costs))
     for work, (seconds, cost) in ours.items():
         whole = median(costs).seconds / cost.seconds
@@ -62,10 +62,10 @@ def _over_seeds(work, project, variant):
     with editing_params(project) as params:
         params["variants"] = {"measured": variant}
     seconds, costs, tests = zip(*(train_once(project, "measured", s) for s in SEEDS), strict=True)
-    accuracies = [its["accuracy"] for its in tests]
+    accuracies = [scores["accuracy"] for scores in tests]
     accuracy = f"{statistics.mean(accuracies):.2%} ({min(accuracies):.2%} to {max(accuracies):.2%})"
     calibration = (
-        f"calibration error {statistics.mean(its['calibration_error'] for its in tests):.2%}"
+        f"calibration error {statistics.mean(scores['calibration_error'] for scores in tests):.2%}"
     )
     row(work, accuracy, f"{statistics.median(seconds):.1f} s", median(costs), calibration)
     return statistics.median(seconds), median(costs)

@@ -40,7 +40,7 @@ def mixed_table(path, rows, numbers=20, classes=4):
     random = np.random.default_rng(0)
     labels = random.integers(classes, size=rows)
     centres = random.normal(size=(numbers, classes))
-    table = {f"n{i}": random.normal(its[labels]).round(3) for i, its in enumerate(centres)}
+    table = {f"n{i}": random.normal(centre[labels]).round(3) for i, centre in enumerate(centres)}
     table["n0"][::50] = np.nan
     for index, levels in enumerate((2, 3, 5, 8, 12, 30, 100, 300)):
         names = pa.array([f"level {level}" for level in range(levels)])
@@ -64,22 +64,24 @@ def each_step(scratch, name, write, rows, variants=1, **options):
     names = [f"v{number}" for number in range(variants)]
     with editing_params(project) as params:
         params["split"]["folds"] = 1
-        params["variants"] = {its: VARIANT | {"hidden": [64 + i]} for i, its in enumerate(names)}
+        params["variants"] = {
+            variant: VARIANT | {"hidden": [64 + i]} for i, variant in enumerate(names)
+        }
     for stage in STAGES:
         script = ("python", f"stages/{stage}.py")
-        each = [(its,) for its in names] if stage in ("train", "evaluate") else [()]
+        each = [(variant,) for variant in names] if stage in ("train", "evaluate") else [()]
         if stage == "track":  # It and `promote` need dvc.lock, so DVC records what has been made.
             measure(project, "python", "stages/preflight.py")
             measure(project, "dvc", "commit", "--force")
-        first, *others = (measure(project, *script, *its) for its in each)
+        first, *others = (measure(project, *script, *words) for words in each)
         costs[stage] = sum(others, first)
     costs["nothing to do"] = measure(project, "dvc", "repro")
     costs["promote"] = measure(project, "bakeoff", "promote")
     costs["predict"] = measure(project, "bakeoff", "predict", data, "--output", "answers.csv")
-    typed = sum(its.stat().st_size for its in (project / "data/validated").iterdir()) / 2**20
+    typed = sum(path.stat().st_size for path in (project / "data/validated").iterdir()) / 2**20
     largest = max(costs, key=lambda step: costs[step].megabytes)
     memory = f"{costs[largest].megabytes:,.0f} ({largest}) of {1536 + 2 * typed:,.0f}"
-    row(f"{rows:,} {name}", *(f"{its.seconds:.1f}" for its in costs.values()), memory)
+    row(f"{rows:,} {name}", *(f"{cost.seconds:.1f}" for cost in costs.values()), memory)
 
 
 def _part(name, write, sizes, **options):

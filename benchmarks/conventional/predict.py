@@ -5,5 +5,5 @@ import pandas as pd
 
 pixels = pd.read_csv(sys.argv[1]).to_numpy("float32") / 255
 probabilities = keras.saving.load_model("adam-128-32.keras").predict(pixels, verbose=0)
-answers = pd.DataFrame(probabilities).assign(prediction=probabilities.argmax(axis=1))
-answers.to_csv(sys.argv[2], index=False)
+predictions = pd.DataFrame(probabilities).assign(prediction=probabilities.argmax(axis=1))
+predictions.to_csv(sys.argv[2], index=False)
