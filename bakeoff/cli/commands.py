@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 DATA_KEYS = (
     "test",
     "target",
+    "id",
     "group",
     "time",
     "ignore",

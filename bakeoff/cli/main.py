@@ -58,8 +58,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--example", choices=layout.EXAMPLES, help="a reference recipe, with its data")
     add("--test", metavar="PATH", help="test rows; without it, some are held out")
     add("--target", metavar="COLUMN", help="the label: a name, or a position counted from 0")
-    add("--group", metavar="COLUMN", help="rows that share it stay in one split")
-    add("--time", metavar="COLUMN", help="the latest rows by it are held out")
+    for key, meaning in (
+        ("--id", "names a row's subject across files and exports"),
+        ("--group", "rows that share it stay in one split; for image files, `folder`"),
+        ("--time", "the latest rows by it are held out"),
+    ):
+        found = f"{meaning}; by default as the data shows, and `false` for none"
+        add(key, metavar="COLUMN", type=lambda name: name != "false" and name, help=found)
     add("--ignore", metavar="COLUMN", nargs="+", help="columns that no model may learn from")
     add("--keep", metavar="COLUMN", nargs="+", help="columns to use though they look leaky")
     add("--classes", metavar="CLASS", nargs="+", help="the classes, as written and in order")

@@ -14,6 +14,7 @@ MANIFEST = Path(".bakeoff.json")
 
 VALIDATED = Path("data/validated")
 SPLIT = Path("data/split")
+SEEN = SPLIT / "seen.npz"
 SPLIT_SUMMARY = SPLIT / "summary.json"
 NORMALIZED = Path("data/normalized")
 MODELS = Path("models")

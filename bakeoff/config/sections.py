@@ -22,6 +22,8 @@ from bakeoff.config.errors import UserError, did_you_mean
 
 Checked = TypeVar("Checked", bound=BaseModel)
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Key = int | str | Literal[False] | None
+FOUND = "Unset: as the data shows. `false`: none."
 
 
 class Section(BaseModel):
@@ -76,8 +78,15 @@ class DataParams(Section):
         None, description="Of text files that are neither UTF-8 nor UTF-16. Unset: cp1252."
     )
     classes: list[str] | None = Field(None, description="The classes, as written and in order.")
-    group: int | str | None = Field(None, description="Rows that share it stay in one split.")
-    time: int | str | None = Field(None, description="The latest rows by it are held out.")
+    id: Key = Field(None, description=f"Names a row's subject across files and exports. {FOUND}")
+    group: Key = Field(
+        None,
+        description="Rows that share it stay in one split; for image files, `folder`. " + FOUND,
+    )
+    time: Key = Field(None, description=f"The latest rows by it are held out. {FOUND}")
+    near_copies: bool | None = Field(
+        None, description="`false`: rows that are nearly equal are separate cases all the same."
+    )
 
 
 class SplitParams(Section):

@@ -1,6 +1,7 @@
 """The validated data set: typed arrays on disk, memory-mapped by every later stage."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,23 +23,40 @@ class Dataset:
     digest: str  # Of the rows' contents and labels, whatever their order and file format.
     labels: Array  # Positions in `schema.classes`.
     identities: Array  # uint64; see `serving.schema.identities`.
-    split_keys: Array  # Equal just where `identities` are; see `units.split_prints`.
+    split_keys: Array  # Equal just where `identities` are; see `identity.split_prints`.
+    units: Array  # uint64, equal for the rows that belong together; see `units.with_units`.
     supplied_test: Array  # Whether the row came from `data.test`.
     file_index: Array
     file_row: Array  # The row's number in its file, as its user would count; 0 for an image file.
-    groups: Array | None = None  # uint64 hashes of the `data.group` column.
+    groups: Array | None = None  # uint64 hashes of the `data.group` column; zero for none.
     times: Array | None = None  # float64 values of the `data.time` column.
+    ids: Array | None = None  # Like `groups`, of the `data.id` column.
 
     def take(self, rows: Array) -> "Dataset":
-        arrays: Any = {name: array[rows] for name, array in self.arrays().items()}
+        arrays: Any = {name: array[rows] for name, array in self.arrays().items() if len(array)}
         return replace(self, rows=self.rows.take(rows), **arrays)
 
     def arrays(self) -> dict[str, Array]:
         """Those with a value for each row, besides `rows`."""
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
-    def groups_of(self, rows: Array) -> Array | None:
-        return None if self.groups is None else self.groups[rows]
+    def without(self, names: Collection[str]) -> "Dataset":
+        """Less those of these columns that it has."""
+        schema, rows = self.schema, self.rows
+        if not any(name in schema.columns for name in names):
+            return self
+        numbers = [at for at, name in enumerate(schema.numeric) if name not in names]
+        codes = [at for at, name in enumerate(schema.coded) if name not in names]
+        columns = {name: kind for name, kind in schema.columns.items() if name not in names}
+        spellings = {name: own for name, own in schema.spellings.items() if name not in names}
+        ranges = {name: ends for name, ends in schema.ranges.items() if name not in names}
+        whole = len(numbers) == len(schema.numeric)
+        kept = rows.numbers if whole else rows.numbers.take(numbers, axis=1)
+        return replace(
+            self,
+            schema=replace(schema, columns=columns, spellings=spellings, ranges=ranges),
+            rows=Rows(kept, rows.codes.take(codes, axis=1), [rows.levels[at] for at in codes]),
+        )
 
     def class_counts(self, rows: Array) -> Array:
         return np.bincount(self.labels[rows], minlength=len(self.schema.classes))
@@ -61,6 +79,7 @@ class ValidationSummary:
     success: bool
     left_out: dict[str, str]  # Columns, and why.
     notes: list[str]  # They may quote cells and name files.
+    kept: list[str] = field(default_factory=list)  # The columns that `data.keep` names.
 
 
 def save_dataset(dataset: Dataset, folder: Path = layout.VALIDATED) -> None:

@@ -13,7 +13,7 @@ from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading.batch import Batch, Options, options_for
 from bakeoff.data.reading.read import read_batches
-from bakeoff.data.reading.rows import joined, needed_groups, typed_rows
+from bakeoff.data.reading.rows import joined, needed_groups, optional_keys, typed_rows
 from bakeoff.data.reading.source import Form, Source
 from bakeoff.serving.cells import Array
 from bakeoff.serving.columns.image import parse_picture
@@ -27,10 +27,10 @@ def reread(
     schema: Schema,
     rows: Array,
     parser: Model | None = None,
-) -> tuple[Rows, Array]:
-    """These positions of `dataset` as `schema` types them, and hashes of their `schema.group`.
+) -> tuple[Rows, Array, Array]:
+    """These positions of `dataset` as `schema` types them, with hashes of its group and id.
 
-    `parser` is the stored model. Groups are zero if it has none.
+    `parser` is the stored model. Hashes are zero where there is none.
     """
     today = dataset.schema
     form: Form = "table" if today.columns else "pictures" if today.image_files else "idx"
@@ -43,20 +43,22 @@ def reread(
     )
     wanted, order = np.unique(rows, return_inverse=True)
     if not len(wanted):
-        return schema.no_rows(), np.empty(0, np.uint64)
-    parts, groups = [], []
+        return schema.no_rows(), np.empty(0, np.uint64), np.empty(0, np.uint64)
+    parts, groups, ids = [], [], []
     for batch in _batches_of(Path(data.folder), form, dataset, wanted, options):
         parts.append(typed_rows(batch, schema, (parser or Model).parse_table))
-        no_group = np.zeros(len(batch), np.uint64)
-        groups.append(needed_groups(batch, schema.group) if schema.group else no_group)
+        # Without the column, rows of the model's groups would pass for new ones.
+        keys_of = needed_groups if schema.group and form == "table" else optional_keys
+        groups.append(keys_of(batch, schema.group or ""))
+        ids.append(optional_keys(batch, schema.id))
     if sum(map(len, parts)) != len(wanted):
         raise UserError(f"The files in {data.folder} have changed. Run `dvc repro` first.")
-    return joined(parts).take(order), np.concatenate(groups)[order]
+    return joined(parts).take(order), np.concatenate(groups)[order], np.concatenate(ids)[order]
 
 
 def _in_terms_of(today: Schema, schema: Schema) -> Schema:
     """The model's schema; for pixels that it did not get from these columns, with their names."""
-    if not today.columns and (not schema.image or schema.group):
+    if not today.columns and (not schema.image or (schema.group and not schema.image_files)):
         needed = [schema.group] if schema.image else list(schema.columns)
         raise UserError(f"The model needs the columns {listed(needed)}, but the data is images.")
     if not (schema.image and today.columns):

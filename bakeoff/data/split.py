@@ -12,7 +12,8 @@ from bakeoff.config.process import note
 from bakeoff.config.sections import SplitParams
 from bakeoff.data.dataset import Dataset, load_dataset
 from bakeoff.data.holdout import Fold, divide, make_folds
-from bakeoff.data.units import seeded_order, unit_keys
+from bakeoff.data.memory import remember
+from bakeoff.data.units import seeded_order
 from bakeoff.serving.cells import Array
 
 
@@ -61,6 +62,9 @@ def split_data(wanted: SplitParams) -> None:
     split, notes = make_split(dataset, wanted)
     mark_generated(layout.SPLIT)
     save_split(split)
+    # Validation rows count as seen: they choose the model and its temperature.
+    seen = split.train if len(split.folds) > 1 else np.concatenate([split.train, split.held_out])
+    remember(dataset, seen).save(layout.SEEN)
     parts = {"train": split.train, "validation": split.held_out, "test": split.test}
     counts = {name: dataset.class_counts(rows).tolist() for name, rows in parts.items()}
     write_typed(layout.SPLIT_SUMMARY, SplitSummary(counts, notes))
@@ -105,7 +109,7 @@ def _place_of(dataset: Dataset, row: int) -> str:
 
 
 def _without_test_overlap(dataset: Dataset, rows: Array, test: Array) -> tuple[Array, list[str]]:
-    """The training rows that share neither content nor group with a supplied test set."""
+    """The training rows that share no unit with a supplied test set."""
     copies = int(np.isin(dataset.identities[test], dataset.identities[rows]).sum())
     if copies > len(test) / 2:
         raise UserError(
@@ -114,12 +118,19 @@ def _without_test_overlap(dataset: Dataset, rows: Array, test: Array) -> tuple[A
             "data.test from params.yaml to have some held out."
         )
     notes = []
-    for relation, keys in unit_keys(dataset).items():
-        if (shared := np.isin(keys[rows], keys[test])).any():
+    rules = {
+        "equal": dataset.split_keys,
+        "share a group with": dataset.groups,
+        "share an id with": dataset.ids,
+        "belong with": dataset.units,
+    }
+    for relation, keys in rules.items():
+        if keys is not None and (shared := np.isin(keys[rows], keys[test][keys[test] != 0])).any():
             if shared.all():
                 raise UserError(
                     f"All training rows {relation} rows of data.test.\nRemove data.test from "
-                    "params.yaml to have whole groups held out, or remove data.group."
+                    "params.yaml to have whole groups held out, or set data.group or data.id to "
+                    "`false`."
                 )
             rows = rows[~shared]
             notes.append(
@@ -148,18 +159,19 @@ def _refuse_missing_times(dataset: Dataset) -> None:
         raise UserError(
             f"{_place_of(dataset, missing[0])}: the data.time column is empty "
             f"({len(missing):,} rows in all), so the row cannot be put in order. "
-            "Fill it in, or remove the row."
+            "Fill it in, remove the row, or set data.time to `false`."
         )
 
 
 def _refuse_unusable(dataset: Dataset, split: Split) -> None:
-    together = ["Equal rows"]
+    together = ["Equal or nearly equal rows"]
+    together += ["rows of one data.id"] * (dataset.ids is not None)
     together += ["rows of one data.group"] * (dataset.groups is not None)
     together += ["rows of one data.time"] * (dataset.times is not None)
     why = f"{' and '.join(together)} stay in one split"
     why += ", and the latest are held out." if dataset.times is not None else "."
     fewer = "split.folds" if len(split.folds) > 1 else "split.validation and split.test"
-    way_out = f"{why}\nAdd more varied rows, lower {fewer}, or choose another column."
+    way_out = f"{why}\nAdd more varied rows, lower {fewer}, or set such a key to `false`."
     if not (len(split.test) and all(len(f.train) and len(f.validation) for f in split.folds)):
         raise UserError(f"The rows cannot fill training, validation and test. {way_out}")
     for fold in split.folds:
@@ -196,7 +208,7 @@ def _coverage_notes(dataset: Dataset, split: Split, available: int) -> list[str]
     used = len(split.train) + len(split.test) + len(split.held_out) * (len(split.folds) == 1)
     if used < available:
         notes.append(
-            f"{available - used:,} rows were left out, since their group or an equal row lies "
+            f"{available - used:,} rows were left out, since a row that they belong with lies "
             "on the other side of a cut in time."
         )
     return notes

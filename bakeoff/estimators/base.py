@@ -141,7 +141,9 @@ class AnyVariant(Section):
     threshold: float | None = Field(
         None, gt=0, lt=1, description="With two classes: predict the second from this probability."
     )
-    calibrate: bool = Field(True, description="Fit a temperature on held-out predictions.")
+    calibrate: bool = Field(
+        True, description="Fit a temperature on held-out predictions; rule out no class."
+    )
     tuned_trials: PositiveInt | None = Field(
         None, description="Set by `bakeoff tune`; marks the validation score as optimistic."
     )

@@ -10,6 +10,7 @@ from bakeoff.config import layout
 from bakeoff.config.errors import UserError, listed
 from bakeoff.config.files import digest_of_value
 from bakeoff.data.dataset import Dataset, load_dataset
+from bakeoff.data.identity import stored_prints
 from bakeoff.data.reread import reread
 from bakeoff.data.split import load_split
 from bakeoff.data.units import independent_units
@@ -22,14 +23,15 @@ from bakeoff.serving.loading import load_model
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Rows
 from bakeoff.statistics.metric import Predictions
+from bakeoff.statistics.spending import error_to_spend
 from bakeoff.tasks.table import METRICS
 from bakeoff.tracking.candidates import Candidate, candidate
 from bakeoff.training.evaluate import score_as_served
 from bakeoff.training.model_folder import has_installed_code
 from bakeoff.training.results import load_training
+from bakeoff.training.support import open_question
 
-MANY_CHALLENGERS = 10
-SAMPLE_SIZE = 16
+SAMPLE_SIZE = 64
 
 
 class Incomparable(UserError):
@@ -39,7 +41,8 @@ class Incomparable(UserError):
 @dataclass(frozen=True)
 class Scored:
     predictions: Predictions
-    seen: Array  # Whether each test row, or its group, helped to make the model.
+    seen: Array  # Whether each test row's unit helped to make the model.
+    prints: Array  # Of the test rows as the model reads them, whatever today's params leave out.
 
 
 def score_test_rows(params: Params, dataset: Dataset, test: Array, folder: Path) -> Scored:
@@ -48,28 +51,30 @@ def score_test_rows(params: Params, dataset: Dataset, test: Array, folder: Path)
     if changed := sorted(set(classes) ^ set(model.schema.classes)):
         raise Incomparable(f"the classes have changed (only one of them knows {listed(changed)})")
 
-    # Occurrences are counted over all rows; and any row may tie a new group to the model.
-    regrouped = dataset.groups is not None and model.schema.group != dataset.schema.group
-    everything = model.schema.low_cardinality or regrouped
-    wanted = np.arange(len(dataset.labels)) if everything else test
-    rows, groups = _read(params, dataset, model, wanted)
-    labels = hash_texts(classes)[dataset.labels[wanted]]
-    seen = model.has_seen(rows, labels, groups)
-    if regrouped and dataset.groups is not None:
-        seen = np.isin(dataset.groups, dataset.groups[seen])
-    if everything:
-        rows, seen = rows.take(test), seen[test]
+    # Any row of a unit may tie it to the model; and occurrences are counted over all rows.
+    related = np.isin(dataset.units, dataset.units[test]) | model.schema.low_cardinality
+    wanted = np.flatnonzero(related)
+    rows, groups, ids = _read(params, dataset, model, wanted)
+    labels, units = hash_texts(classes)[dataset.labels[wanted]], dataset.units[wanted]
+    seen = model.has_seen(rows, labels, groups, ids)
+    unseen = np.unique(units, return_index=True)[1]
+    unseen = unseen[~np.isin(units[unseen], units[seen])]
+    seen[unseen] = model.recognises(rows.take(unseen))
+    rows = rows.take(np.searchsorted(wanted, test))
 
     probabilities = score_as_served(model, dataset, rows)
     todays_position = np.array([classes.index(name) for name in model.schema.classes])
     predicted = todays_position[model.output.decide(probabilities)]
-    predictions = Predictions(
-        dataset.labels[test], predicted, probabilities[:, todays_position.argsort()]
-    )
-    return Scored(predictions, seen)
+    probabilities = probabilities[:, todays_position.argsort()]
+    predictions = Predictions(dataset.labels[test], predicted, probabilities, model.output.floor)
+    prints = stored_prints(model.schema, rows)
+    return Scored(predictions, np.isin(dataset.units[test], units[seen]), prints)
 
 
-def _read(params: Params, dataset: Dataset, model: Model, wanted: Array) -> tuple[Rows, Array]:
+def _read(
+    params: Params, dataset: Dataset, model: Model, wanted: Array
+) -> tuple[Rows, Array, Array]:
+    """The rows in the model's terms, with hashes of its group and id."""
     schema = model.schema
     todays = replace(
         dataset.schema,
@@ -77,22 +82,29 @@ def _read(params: Params, dataset: Dataset, model: Model, wanted: Array) -> tupl
         low_cardinality=schema.low_cardinality,
         ranges=schema.ranges,
     )
-    parses_alike = has_installed_code(model.folder)
+    groups, ids = (
+        np.zeros(len(wanted), np.uint64) if keys is None else keys[wanted]
+        for keys in (dataset.groups, dataset.ids)
+    )
     if (
-        parses_alike
+        has_installed_code(model.folder)
         and asdict(schema) == asdict(todays)
         and list(schema.columns) == list(todays.columns)
     ):
-        groups = dataset.groups_of(wanted)
-        no_groups = np.zeros(len(wanted), np.uint64)
-        return dataset.rows.take(wanted), no_groups if groups is None else groups
+        return dataset.rows.take(wanted), groups, ids
     try:
-        return reread(params.data, dataset, schema, wanted, model)
+        rows, own_groups, own_ids = reread(params.data, dataset, schema, wanted, model)
     except ValueError as error:
         if not getattr(error, "is_user_mistake", False):
             raise
         cause = " ".join(str(error).split()).rstrip(".")
         raise Incomparable(f"the columns have changed ({cause})") from None
+    # Today's ids lack those of a counter that has started again.
+    return (
+        rows,
+        groups if todays.image_files else own_groups,
+        ids if schema.id == todays.id else own_ids,
+    )
 
 
 @dataclass(frozen=True)
@@ -115,10 +127,12 @@ def decide(
 ) -> Decision:
     """`score` gives a registered version's predictions on the challenge's rows."""
     params, champion = challenge.params, record.champion_of(past)
-    judgement, left_out = _against(challenge, champion, score)
+    variant, model = challenge.challenger.variant, challenge.challenger.model_digest
+    draft = Decision("held", "", version, champion, variant, metric=params.metric, model=model)
+    judgement, decision = _against(challenge, past, draft, champion, score)
     anchor = record.last_outright_champion(past)
-    if judgement.passed and params.gate.margin and anchor not in (None, champion):
-        second, _ = _against(challenge, anchor, score)
+    if judgement.passed and params.gate.margin and champion and anchor not in (None, champion):
+        second, _ = _against(challenge, past, draft, anchor, score)
         judgement = replace(judgement, outright=judgement.outright and second.outright)
         if not second.passed:
             reason = (
@@ -130,45 +144,41 @@ def decide(
     trainings = {name: load_training(name) for name in params.variants}
     recipes = {name: training.recipe for name, training in trainings.items()}
     siblings = [candidate(name).model_digest for name in recipes if trainings[name].status == "ok"]
-    hashes = np.unique(challenge.dataset.split_keys[challenge.test] % np.uint64(2**40)).tolist()
-    model = challenge.challenger.model_digest
-    decision = Decision(
-        "promoted" if judgement.passed else "held",
-        judgement.reason,
-        version,
-        champion,
-        variant=challenge.challenger.variant,
+    decision = replace(
+        decision,
+        verdict="promoted" if judgement.passed else "held",
+        reason=judgement.reason,
         outright=judgement.outright,
-        metric=params.metric,
-        rows=judgement.rows,
-        left_out=left_out,
         difference=judgement.difference,
         low=judgement.low,
         high=judgement.high,
         rows_needed=judgement.rows_needed,
         gate=params.gate.model_dump(),
-        challengers_judged=record.challengers_judged(past, model, set(hashes)),
-        model=model,
-        recipe=recipes[challenge.challenger.variant],
+        recipe=recipes[variant],
         contest=digest_of_value([sorted(recipes.values()), params.metric, params.repeats]),
-        test_sample=hashes[:SAMPLE_SIZE],
         luck=[params.seed, params.threads],
     )
     if objection := record.objection(past, decision, siblings):
-        return replace(decision, verdict="held", reason=objection, rows_needed=None)
-    if decision.challengers_judged >= MANY_CHALLENGERS:
-        worn = (
-            f" These test rows have now judged {decision.challengers_judged} challengers, and the "
-            "error rate holds for each decision, not for all together: bring in fresh test rows."
+        # It could not have passed, so it spends nothing.
+        decision = replace(decision, verdict="held", reason=objection, rows_needed=None, error=0.0)
+    elif not judgement.passed and decision.challengers_judged > 1:
+        shared = (
+            f" These test rows have now judged {decision.challengers_judged} challengers, which "
+            "share the gate's error, so each needs more evidence; new test rows earn it back."
         )
-        return replace(decision, reason=decision.reason + worn)
-    return decision
+        decision = replace(decision, reason=decision.reason + shared)
+    question = open_question(variant, trainings[variant])
+    return replace(decision, reason=f"{decision.reason} {question}") if question else decision
 
 
 def _against(
-    challenge: Challenge, version: int | None, score: Callable[[int], Scored]
-) -> tuple[Judgement, int]:
-    """The judgement on the rows that neither model has seen, and how many were left out."""
+    challenge: Challenge,
+    past: list[Decision],
+    draft: Decision,
+    version: int | None,
+    score: Callable[[int], Scored],
+) -> tuple[Judgement, Decision]:
+    """The judgement on the rows that neither model has seen; and `draft`, with those rows' part."""
     try:
         rival = None if version is None else score(version)
     except Incomparable as error:
@@ -176,9 +186,11 @@ def _against(
             f"The challenger cannot be compared with the champion, as {error}; "
             "if that is intended, pass --force --reason TEXT."
         )
-        return Judgement(False, False, reason, 0, None, None, None, None), 0
+        return Judgement(False, False, reason, 0, None, None, None, None), draft
     seen = challenge.scored.seen | (rival.seen if rival else False)
-    gate = challenge.params.gate
+    sample, hashes = _test_hashes(challenge, rival or challenge.scored, ~seen)
+    draft = replace(draft, rows=int((~seen).sum()), left_out=int(seen.sum()), test_sample=sample)
+    gate, earlier = challenge.params.gate, record.earlier_challengers(past, draft, hashes)
     judgement = judge(
         METRICS[challenge.params.metric],
         challenge.scored.predictions.take(~seen),
@@ -188,12 +200,31 @@ def _against(
         margin=gate.margin,
         floor=gate.floor,
         units=independent_units(challenge.dataset, challenge.test[~seen]),
+        earlier=earlier,
     )
-    if left_out := int(seen.sum()):
+    if draft.left_out:
         who = "the champion" if rival and rival.seen.any() else "the challenger"
         reason = (
-            f"{judgement.reason.removesuffix('.')}; {left_out:,} of the {len(seen):,} test rows "
-            f"were left out because {who} has seen them."
+            f"{judgement.reason.removesuffix('.')}; {draft.left_out:,} of the {len(seen):,} test "
+            f"rows were left out because {who} has seen them."
         )
         judgement = replace(judgement, reason=reason)
-    return judgement, left_out
+    spent = float(f"{error_to_spend(gate.confidence, earlier):.3g}")
+    return judgement, replace(draft, challengers_judged=round(earlier) + 1, error=spent)
+
+
+def _test_hashes(challenge: Challenge, rival: Scored, used: Array) -> tuple[list[int], set[int]]:
+    """A sample by which to know these rows later, and every hash that a past sample may hold.
+
+    An id outlasts a new export, and the champion's reading of a row outlasts an edit of `data`.
+    """
+    dataset, rows = challenge.dataset, challenge.test[used]
+    lasting = dataset.split_keys[rows] if dataset.schema.low_cardinality else rival.prints[used]
+    known = [lasting, dataset.split_keys[rows]]
+    for keys in (dataset.ids, dataset.groups):
+        if keys is not None:
+            known.append(keys[rows])
+            lasting = np.where(keys[rows] == 0, lasting, keys[rows])
+    short = np.uint64(2**40)
+    hashes = set((np.concatenate(known) % short).tolist())
+    return np.unique(lasting % short)[:SAMPLE_SIZE].tolist(), hashes

@@ -27,6 +27,8 @@ class Decision:
     rows_needed: int | None = None
     gate: dict[str, float | None] = field(default_factory=dict)
     challengers_judged: int = 0  # By these test rows, this one included.
+    # The chance of a false promotion that it spent. Release 0.1.0 did not record it.
+    error: float | None = field(default=None, compare=False)
 
     # Digests of the challenger; for `rolled_back`, of the model that was taken down.
     model: str = ""
@@ -88,6 +90,13 @@ def objection(
                 "back; only --force brings it back."
             )
     champion = champion_of(decisions)
+    last = next((d for d in reversed(succession(decisions)) if d.version), None)
+    if champion is None and last and last.model != challenger.model:
+        return (
+            f"Version {last.version} was the champion until it or its alias was removed outside "
+            "bakeoff, so the challenger has nothing to be compared with; give it the alias again, "
+            "or pass --force --reason TEXT."
+        )
     rivals = [d for d in succession(decisions)[-1:] if d.version]
     rivals += [d for d in decisions if d.champion == champion and d.verdict in ("held", "promoted")]
     for past in rivals:
@@ -102,21 +111,34 @@ def objection(
                 rival = f"version {past.version}, which was already judged,"
             return (
                 f"The challenger differs from {rival} only by training seed, threads or machine, "
-                "so any gain is luck."
+                "so any gain is luck: change the data or the variant."
             )
     return None
 
 
-def challengers_judged(decisions: list[Decision], model: str, test_hashes: set[int]) -> int:
-    """Test rows count as the same while half of them remain, since data sets grow."""
-    return len(
-        {model}
-        | {
-            past.model
-            for past in decisions
-            if past.rows and 2 * len(test_hashes & {*past.test_sample}) >= len(past.test_sample)
-        }
-    )
+def earlier_challengers(
+    decisions: list[Decision], today: Decision, test_hashes: Collection[int]
+) -> float:
+    """Those that have faced this champion, each counted by its share in today's test rows.
+
+    A win within a margin starts no new count. A repeat of a judgement keeps its place.
+    """
+    standing = succession(decisions)
+    since = max((at for at, past in enumerate(standing) if past.outright), default=0)
+    champions = {past.version for past in standing[since:]} or {None}
+    shares = {}
+    for past in decisions:
+        if past.champion not in champions or not past.test_sample or past.error == 0:
+            continue
+        if (look := _look_of(past)) == _look_of(today):
+            break
+        remaining = sum(key in test_hashes for key in past.test_sample) / len(past.test_sample)
+        shares[look] = min(1, remaining * past.rows / max(1, today.rows))
+    return sum(shares.values())
+
+
+def _look_of(decision: Decision) -> tuple[object, ...]:
+    return decision.model, decision.champion, decision.metric, decision.rows, *decision.test_sample
 
 
 def headline(decision: Decision, dry_run: bool = False) -> str:

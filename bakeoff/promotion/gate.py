@@ -9,6 +9,7 @@ import numpy as np
 from bakeoff.statistics.bounds import growth_to_settle
 from bakeoff.statistics.intervals import Difference, gain_over_baseline, paired_difference
 from bakeoff.statistics.metric import Integers, Metric, Predictions
+from bakeoff.statistics.spending import error_to_spend
 from bakeoff.tasks.table import task_of
 
 
@@ -26,9 +27,9 @@ class Judgement:
     rows_needed: int | None
 
 
-def fewest_decisive_rows(metric: Metric, confidence: float) -> int:
-    """With fewer test rows (or groups), winning on every one of them could still be luck."""
-    return math.floor(math.log(1 - confidence) / math.log(metric.luck)) + 1
+def fewest_decisive_rows(metric: Metric, error: float) -> int:
+    """With fewer test units, winning on every one of them could still be luck."""
+    return math.floor(math.log(error) / math.log(metric.luck)) + 1
 
 
 def judge(
@@ -41,18 +42,22 @@ def judge(
     margin: float,
     floor: float | None,
     units: Integers | None = None,
+    earlier: float = 0.0,
 ) -> Judgement:
-    """Without a champion, the challenger must beat a blind guess, and no margin applies."""
-    rows = len(challenger.labels)
-    too_few = _too_few(metric, challenger, confidence, units)
+    """Without a champion, the challenger must beat a blind guess, and no margin applies.
+
+    `earlier` counts the challengers with which this one shares the error; see `error_to_spend`.
+    """
+    rows, error = len(challenger.labels), error_to_spend(confidence, earlier)
+    too_few = _too_few(metric, challenger, error, units)
     if too_few and (rows == 0 or np.count_nonzero(challenger.class_sizes) < 2):
         return Judgement(False, False, too_few[0], rows, None, None, None, too_few[1])
     objection = _misses_floor(metric, challenger, floor)
     if champion is None:
-        gain = gain_over_baseline(metric, challenger, confidence, units)
+        gain = gain_over_baseline(metric, challenger, 1 - error, units)
         rival, margin = metric.baseline, 0.0
     else:
-        gain = paired_difference(metric, challenger, champion, confidence, units)
+        gain = paired_difference(metric, challenger, champion, 1 - error, units)
         rival = "the champion"
         objection = objection or task_of(metric).objection(
             challenger, champion, classes, confidence, units
@@ -63,11 +68,14 @@ def judge(
         f"gain in {metric.name} {gain.difference:+.3g}, "
         f"bounds {gain.low:+.3g} to {gain.high:+.3g}, on {rows:,} test rows"
     )
+    if units is not None:
+        evidence += f" in {len(np.unique(units)):,} units"
     if too_few:
         reason, needed = too_few
     elif gain.high < -margin:
         by = f" by more than the margin of {margin:g}" if margin else ""
-        reason = f"The challenger is worse than {rival}{by} ({evidence})."
+        reason = f"The challenger is worse than {rival}{by} ({evidence}): "
+        reason += "only a better model would change that."
     elif objection:
         reason = objection
     elif gain.low > 0:
@@ -76,27 +84,29 @@ def judge(
         passed = True
         reason = f"The challenger is within the margin of {margin:g} of {rival} ({evidence})."
     else:
-        needed = _rows_needed(gain, margin, confidence, rows)
-        outlook = "more rows are unlikely to settle it"
+        needed = _rows_needed(gain, margin, error, rows)
+        outlook = "more rows are unlikely to settle it, so it takes a better model"
         if needed:
             outlook = f"about {needed:,} test rows would settle it"
+        if champion is not None and (enough := _two_digits_up(1e-9 - gain.low)) < 0.1:
+            outlook += f"; a gate.margin of {enough:g} would accept it"
         reason = f"Too close to call against {rival} ({evidence}): {outlook}."
     outright = passed and gain.low > 0
     return Judgement(passed, outright, reason, rows, gain.difference, gain.low, gain.high, needed)
 
 
 def _too_few(
-    metric: Metric, predictions: Predictions, confidence: float, units: Integers | None
+    metric: Metric, predictions: Predictions, error: float, units: Integers | None
 ) -> tuple[str, int | None] | None:
     """Why these rows cannot decide, and how many could."""
-    rows, fewest = len(predictions.labels), fewest_decisive_rows(metric, confidence)
+    rows, fewest = len(predictions.labels), fewest_decisive_rows(metric, error)
     count = rows if units is None else len(np.unique(units))
     if count < fewest:
-        kind = "rows" if units is None else "groups"
+        kind = "rows" if units is None else "units"
         reason = f"Too few test {kind} to judge: {count}, where the gate needs at least {fewest}."
         return reason, math.ceil(fewest * rows / count) if count else fewest
     if np.count_nonzero(predictions.class_sizes) < 2:
-        return f"All {rows:,} test rows are of one class, so they cannot judge a classifier.", None
+        return f"All {rows:,} test rows are of one class: it takes two to judge a classifier.", None
     return None
 
 
@@ -106,17 +116,20 @@ def _misses_floor(metric: Metric, predictions: Predictions, floor: float | None)
     value = round(metric.score(predictions), 12)
     if metric.merit(value) >= metric.merit(floor):
         return None
-    return f"The challenger's {metric.name} of {value:.6g} does not meet the floor of {floor:g}."
+    return (
+        f"The challenger's {metric.name} of {value:.6g} does not meet the floor of {floor:g}: "
+        "it takes a better model, or another gate.floor."
+    )
 
 
-def _rows_needed(gain: Difference, margin: float, confidence: float, rows: int) -> int | None:
-    """Test rows that would decide if the measured gain is the true one, to two digits."""
-    differences = [sample.mean + margin for sample in gain.samples]
-    if (
-        min(differences) < 1e-6 and max(differences) > -1e-6
-    ):  # a dead heat, or clipping reverses the order
+def _rows_needed(gain: Difference, margin: float, error: float, rows: int) -> int | None:
+    """Test rows that would decide if the measured gain is the true one."""
+    if abs(gain.sample.mean + margin) < 1e-6:  # A dead heat.
         return None
-    growth = max(growth_to_settle(sample, -margin, 1 - confidence) for sample in gain.samples)
-    needed = max(rows * growth, rows + 1)
-    step = 10 ** max(0, math.floor(math.log10(needed)) - 1)
-    return int(math.ceil(needed / step) * step)
+    growth = growth_to_settle(gain.sample, -margin, error)
+    return math.ceil(_two_digits_up(max(rows * growth, rows + 1)))
+
+
+def _two_digits_up(value: float) -> float:
+    step = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return round(math.ceil(value / step) * step, 12)

@@ -6,7 +6,7 @@ from functools import cache
 
 from bakeoff.config.errors import UserError, listed
 from bakeoff.config.files import digest_of_value
-from bakeoff.data.units import digest_of_format_1
+from bakeoff.data.identity import digest_of_format_1
 from bakeoff.params import Params
 from bakeoff.promotion.challenge import (
     Challenge,

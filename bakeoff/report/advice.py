@@ -53,12 +53,11 @@ def _doubts(leaderboard: Leaderboard, leader: VariantView) -> Iterator[Step]:
     if leaderboard.metric == "accuracy" and share >= 0.8:
         why = f"Always predicting {_quoted(commonest.name)} scores {percent(share)}."
         yield Step("Rank by a metric that counts rare classes", why, "metric: balanced_accuracy")
-    losses = list(leader.training.importance.items())
-    if len(losses) > 1 and leader.accuracy > 0.95 and losses[0][1] > max(0.2, 10 * losses[1][1]):
+    if leaderboard.question:
         yield Step(
-            f"Make sure that {_quoted(losses[0][0])} is no leak",
-            "The leader is nearly always right, and relies on this column alone. "
-            "If it is not known at prediction time, list it under data.ignore.",
+            f"Make sure that {_quoted(leader.training.support or '')} is no leak",
+            "Without it the leader is little better than a guess. A value that is only filled in "
+            "once the outcome is known makes a score that new rows will not reach.",
         )
 
 

@@ -11,6 +11,7 @@ from bakeoff.statistics.intervals import gain_over_baseline
 from bakeoff.statistics.ranking import Standing, rank_variants
 from bakeoff.tasks.table import METRICS
 from bakeoff.training.results import Failed, Leaderboard, Ranked
+from bakeoff.training.support import open_question
 
 WIDTH = 100
 
@@ -39,6 +40,7 @@ def build_leaderboard(comparison: Comparison) -> Leaderboard:
             *(_entry(comparison, standing) for standing in standings),
             *(Failed(name, cause) for name, cause in comparison.failed.items()),
         ],
+        question=open_question(best, comparison.finished[best].training),
     )
     return replace(leaderboard, summary=_summary(leaderboard), caveats=_caveats(leaderboard))
 
@@ -74,16 +76,18 @@ def _summary(leaderboard: Leaderboard) -> str:
             f"but {rivals} {verb} {behind}, which is within noise."
         )
     difference = difference_text(metric, others[0].behind, " points")
-    noise = "sampling noise and seed luck" if leaderboard.repeats > 1 else "sampling noise"
-    return f"{name} leads with {result}, {difference} ahead of {others[0].name}: more than {noise}."
+    lead = f"leads with {result}, {difference} ahead of {others[0].name}: more than sampling noise"
+    if leaderboard.repeats > 1:
+        return f"{name} {lead} and seed luck."
+    return f"This fit of {name} {lead}."
 
 
 def _caveats(leaderboard: Leaderboard) -> list[str]:
     notes = []
     if leaderboard.repeats == 1:
         notes.append(
-            "With one seed a variant, seed luck is not measured; "
-            "`repeats: 5` in params.yaml measures it."
+            "With one seed, this compares the fitted models and not their settings; "
+            "`repeats: 5` in params.yaml measures seed luck."
         )
     if tuned := [entry.name for entry in leaderboard.ranked if entry.optimistic]:
         notes.append(
@@ -114,6 +118,8 @@ def console_leaderboard(leaderboard: Leaderboard) -> str:
     lines += ["", *_wrapped(_key(leaderboard)), "", *_wrapped(leaderboard.summary)]
     for caveat in leaderboard.caveats:
         lines += _wrapped(caveat)
+    if leaderboard.question:
+        lines += ["", *_wrapped(leaderboard.question)]
     return "\n".join(lines)
 
 
@@ -122,6 +128,7 @@ def markdown_leaderboard(leaderboard: Leaderboard) -> str:
     alignment = [":--"] + ["--:"] * (len(header) - 1)
     paragraphs = [
         f"**{markdown_text(leaderboard.summary)}**",
+        *map(markdown_text, filter(None, [leaderboard.question])),
         "\n".join(f"| {' | '.join(cells)} |" for cells in (header, alignment, *rows)),
         *(markdown_text(f"{e.name} failed: {e.cause}") for e in leaderboard.failed),
         f"{basis(leaderboard)}. {_key(leaderboard)}",

@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bakeoff.config import layout
 from bakeoff.config.files import mark_generated, write_typed
+from bakeoff.data.units import independent_units
 from bakeoff.params import Params
 from bakeoff.report import charts, wording
 from bakeoff.report.advice import next_steps
@@ -24,7 +25,11 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 def write_pages(comparison: Comparison, leaderboard: Leaderboard, suspects: Suspects) -> None:
     params, schema, best = comparison.params, comparison.dataset.schema, leaderboard.best
-    views = {name: view_variant(each, schema.classes) for name, each in comparison.finished.items()}
+    units = independent_units(comparison.dataset, comparison.split.held_out)
+    views = {
+        name: view_variant(each, schema.classes, units)
+        for name, each in comparison.finished.items()
+    }
     ends = [end for entry in leaderboard.ranked for end in (entry.low, entry.high)]
     data = view_data(comparison)
     context = {

@@ -18,9 +18,10 @@ from bakeoff.report.confusion_picture import (
 )
 from bakeoff.report.dvc_views import thinned
 from bakeoff.report.examples import data_uri
-from bakeoff.statistics.intervals import clopper_pearson
-from bakeoff.statistics.metric import Integers
+from bakeoff.statistics.intervals import clopper_pearson, interval
+from bakeoff.statistics.metric import Integers, Predictions
 from bakeoff.tasks.classification.calibration import calibration_error, reliability
+from bakeoff.tasks.classification.metrics import ACCURACY
 from bakeoff.tasks.classification.scores import class_statistics, confusion_counts
 from bakeoff.training.results import Training
 
@@ -53,7 +54,7 @@ class VariantView:
     matrix_picture: str | None
 
 
-def view_variant(variant: Finished, classes: list[str]) -> VariantView:
+def view_variant(variant: Finished, classes: list[str], units: Integers | None) -> VariantView:
     predictions, curves = variant.held_out[0], thinned(variant.training.curves)
     counts = confusion_counts(predictions)
     colours, few = confusion_colours(counts), len(classes) <= MOST_CLASSES_IN_ORDER
@@ -66,7 +67,7 @@ def view_variant(variant: Finished, classes: list[str]) -> VariantView:
         calibration_error=calibration_error(predictions),
         accuracy=float(counts.trace() / counts.sum()),
         mistakes=int(counts.sum() - counts.trace()),
-        classes=_class_scores(counts, classes),
+        classes=_class_scores(counts, classes, predictions, units),
         confusions=[
             (classes[a], classes[b], rows) for a, b, rows in commonest_confusions(counts, 12)
         ],
@@ -75,15 +76,24 @@ def view_variant(variant: Finished, classes: list[str]) -> VariantView:
     )
 
 
-def _class_scores(counts: Integers, classes: list[str]) -> list[ClassScores]:
+def _class_scores(
+    counts: Integers, classes: list[str], predictions: Predictions, units: Integers | None
+) -> list[ClassScores]:
     statistics, sizes = class_statistics(counts), counts.sum(axis=1).tolist()
     recalls = statistics["recall"]
+
+    def recall_interval(label: int) -> tuple[float, float]:
+        if units is None or not sizes[label]:
+            return clopper_pearson(int(counts[label, label]), sizes[label])
+        rows = predictions.labels == label
+        return interval(ACCURACY, predictions.take(rows), units[rows])
+
     return [
         ClassScores(
             classes[i],
             sizes[i],
             recalls[i],
-            *clopper_pearson(int(counts[i, i]), sizes[i]),
+            *recall_interval(i),
             statistics["precision"][i],
             statistics["f1"][i],
         )

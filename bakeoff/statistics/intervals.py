@@ -1,7 +1,5 @@
 """How sure a score is; and a model's gain over another, or over a blind guess, on the same rows."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,7 +49,7 @@ class Difference:
     difference: float
     low: float
     high: float
-    samples: tuple[Sample, ...]
+    sample: Sample
 
 
 def paired_difference(
@@ -63,7 +61,7 @@ def paired_difference(
 ) -> Difference:
     if not np.array_equal(challenger.labels, champion.labels):
         raise ValueError("a paired test needs both models' predictions for the same rows")
-    gains = paired_gains(metric.terms(challenger), metric.terms(champion))
+    gains = metric.terms(challenger).minus(metric.terms(champion))
     units = unit_numbers(units, len(challenger.labels))
     return bounded_difference(metric, gains, challenger.labels, units, 1 - confidence)
 
@@ -77,20 +75,10 @@ def gain_over_baseline(
     )
 
 
-def paired_gains(challenger: Terms, champion: Terms) -> list[Terms]:
-    """Each row's gain. An unbounded metric must also win clipped, which a test can be sure of."""
-    gains = [challenger.minus(champion)]
-    if math.isfinite(challenger.clip):
-        gains.append(challenger.clipped().minus(champion.clipped()))
-    return gains
-
-
 def bounded_difference(
-    metric: Metric, gains: Sequence[Terms], labels: Integers, units: Integers, error: float
+    metric: Metric, gains: Terms, labels: Integers, units: Integers, error: float
 ) -> Difference:
-    samples = tuple(sample_of(gain, labels, units) for gain in gains)
-    limit = metric.largest_difference
-    low = max(-limit, min(lower_bound(sample, error) for sample in samples))
-    high = min(limit, max(upper_bound(sample, error) for sample in samples))
+    sample, limit = sample_of(gains, labels, units), metric.largest_difference
+    low, high = max(-limit, lower_bound(sample, error)), min(limit, upper_bound(sample, error))
     # Rounding leaves equal scores equal, whatever the order of summation.
-    return Difference(round(samples[0].mean, 12) + 0.0, low, high, samples)
+    return Difference(round(sample.mean, 12) + 0.0, low, high, sample)

@@ -22,10 +22,13 @@ class Predictions:
     labels: Integers
     predicted: Integers
     probabilities: Floats
+    floor: float = 0.0  # The least probability that the model can give, on any row at all.
 
     def take(self, rows: NDArray[Any] | slice) -> "Predictions":
         """The predictions for some rows, given as indices, a mask or a slice."""
-        return Predictions(self.labels[rows], self.predicted[rows], self.probabilities[rows])
+        return Predictions(
+            self.labels[rows], self.predicted[rows], self.probabilities[rows], self.floor
+        )
 
     @property
     def correct(self) -> NDArray[np.bool_]:
@@ -52,7 +55,6 @@ class Terms:
     weights: Floats
     worst: float
     best: float
-    clip: float = -np.inf  # for a metric with no natural worst value
 
     @classmethod
     def of_rows(cls, values: Floats, worst: float, best: float) -> "Terms":
@@ -67,9 +69,6 @@ class Terms:
         worst, best = self.worst - other.best, self.best - other.worst
         return Terms(self.values - other.values, self.weights, worst, best)
 
-    def clipped(self) -> "Terms":
-        return Terms(np.maximum(self.values, self.clip), self.weights, self.clip, self.best)
-
 
 @dataclass(frozen=True)
 class Metric:
@@ -77,7 +76,7 @@ class Metric:
     title: str
     terms: Callable[[Predictions], Terms]
     # Each row's gain over the best that a model can do without looking at the features.
-    gains_over_baseline: Callable[["Metric", Predictions], list[Terms]]
+    gains_over_baseline: Callable[["Metric", Predictions], Terms]
     baseline: str = "guessing blindly"
     higher_is_better: bool = True
     range: tuple[float, float] = (0.0, 1.0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bakeoff.statistics.bounds import unit_numbers
-from bakeoff.statistics.intervals import bounded_difference, paired_gains, terms_interval
+from bakeoff.statistics.intervals import bounded_difference, terms_interval
 from bakeoff.statistics.metric import Floats, Integers, Metric, Predictions, Terms
 
 
@@ -53,9 +53,9 @@ def rank_variants(
         variant = variants[name]
         behind = behind_low = behind_high = 0.0
         if variant is not leader:
-            gains = paired_gains(leader.terms, variant.terms)
+            gains = leader.terms.minus(variant.terms)
             difference = bounded_difference(metric, gains, labels, units, error)
-            noise = _training_noise(gains[0], [leader, variant], folds, units, tail, error)
+            noise = _training_noise(gains, [leader, variant], folds, units, tail, error)
             behind = max(0.0, difference.difference)
             behind_low, behind_high = _widened(behind, difference.low, difference.high, noise)
             behind_low = max(behind_low, -metric.largest_difference)

@@ -22,7 +22,7 @@ class Task:
     # The loss, and whatever else the learning curves show, from raw output, targets and weights.
     curve_point: Callable[[Array, Array, Array | None], dict[str, float]]
     # Calibration, the decision rule and the output columns, as `serving.model.OUTPUTS` has them.
-    fit_output: Callable[[Schema, Array, Array, bool, float | None], ClassOutput]
+    fit_output: Callable[[Schema, Array, Array, int, bool, float | None], ClassOutput]
     summarize: Callable[[Predictions, Array | None], Scores]
     # Why the gate must hold a challenger that wins on the metric, if it must.
     objection: Callable[[Predictions, Predictions, Sequence[str], float, Array | None], str | None]

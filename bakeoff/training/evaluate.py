@@ -36,7 +36,8 @@ def evaluate_variant(name: str) -> bool:
         held_out[0] = score_as_served(model, dataset, dataset.rows.take(split.held_out))
 
     def decided(rows: Array, probabilities: Array) -> Predictions:
-        return Predictions(dataset.labels[rows], model.output.decide(probabilities), probabilities)
+        predicted = model.output.decide(probabilities)
+        return Predictions(dataset.labels[rows], predicted, probabilities, model.output.floor)
 
     evaluation = Evaluation(
         validation=[decided(split.held_out, probabilities) for probabilities in held_out],

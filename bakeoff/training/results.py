@@ -12,7 +12,7 @@ from bakeoff.statistics.metric import Predictions, Scores
 from bakeoff.statistics.ranking import Standing
 from bakeoff.tasks.classification.scores import ConfusionMatrix
 
-ARRAYS = ("labels", "predicted", "probabilities")
+ARRAYS = ("labels", "predicted", "probabilities", "floor")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Training:
     # For tables: the held-out accuracy lost by shuffling a column, largest first.
     importance: dict[str, float] = field(default_factory=dict)
     device: str = "CPU"  # Or such as "GPU (NVIDIA A10)", if that trained any member.
+    support: str | None = None  # The column that carries nearly all of its skill, if one does.
 
 
 def save_training(name: str, training: Training) -> None:
@@ -106,7 +107,7 @@ def load_evaluation(name: str) -> Evaluation:
     with np.load(layout.VARIANT_REPORTS / name / "predictions.npz") as arrays:
         repeats = len(arrays) // len(ARRAYS) - 1
         *validation, test = (
-            Predictions(*(arrays[f"{part}_{column}"] for column in ARRAYS))
+            Predictions(*(arrays[f"{part}_{column}"][()] for column in ARRAYS))
             for part in (*(f"validation_{repeat}" for repeat in range(repeats)), "test")
         )
     return Evaluation(validation, test)
@@ -142,6 +143,7 @@ class Leaderboard:
     repeats: int
     beats_guessing: bool
     variants: list[Ranked | Failed]  # Best first.
+    question: str | None = None  # For the user, about the leader. It quotes a column's name.
 
     @property
     def ranked(self) -> list[Ranked]:

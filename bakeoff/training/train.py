@@ -24,6 +24,7 @@ from bakeoff.training.executors import local
 from bakeoff.training.executors.cluster import open_executor
 from bakeoff.training.model_folder import copy_serving_code
 from bakeoff.training.results import Training, save_training, save_training_seconds
+from bakeoff.training.support import sole_support
 from bakeoff.training.trainer import (
     FoldResult,
     Trainer,
@@ -109,23 +110,16 @@ def _export(trainer: Trainer, repeats: list[list[FoldResult]], folder: Path) -> 
         shifted=probes if schema.image else {},
         importance={} if schema.image else dict(sorted(probes.items(), key=lambda item: -item[1])),
         device=trainer.device,
+        support=sole_support([fold.skill for fold in repeats[0]]),
     )
 
 
 def _store_served_files(workload: Workload, output: ClassOutput, folder: Path) -> None:
-    dataset, split = workload.dataset, workload.split
     copy_serving_code(folder)
-    encoder = workload.final_encoder
-    description = {"format": FORMAT, "schema": dataset.schema, "encoder": encoder, "output": output}
+    schema, encoder = workload.dataset.schema, workload.final_encoder
+    description = {"format": FORMAT, "schema": schema, "encoder": encoder, "output": output}
     write_json(folder / "model.json", description, compact=True)
-    # Validation rows count as seen: they chose this model and its temperature.
-    seen = np.concatenate([split.train, split.held_out])
-    groups = dataset.groups_of(seen)
-    np.savez(
-        folder / "seen.npz",
-        rows=np.unique(dataset.identities[seen]),
-        groups=np.empty(0, np.uint64) if groups is None else np.unique(groups),
-    )
+    shutil.copyfile(layout.SEEN, folder / "seen.npz")
 
 
 def _recipe(trainer: Trainer) -> str:

@@ -1,6 +1,6 @@
 """Fit a variant on one fold, and probe what it leans on. Stages, searches and clusters use this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from bakeoff.serving.cells import Array
 from bakeoff.serving.class_output import ClassOutput
 from bakeoff.serving.schema import Rows, Schema, numeric_rows
 from bakeoff.tasks.table import task_of
+from bakeoff.training.support import Skill, measure_skill
 
 MOST_COLUMNS = 300
 ROWS_IN_ALL = 12_000  # Predictions that all probes of a table may cost together.
@@ -24,6 +25,7 @@ class FoldResult:
     probabilities: Array  # Of the fold's validation rows, not yet calibrated.
     curves: list[Point] = field(default_factory=list)
     probes: dict[str, float] = field(default_factory=dict)
+    skill: Skill = field(default_factory=Skill)
 
 
 def load_workload(threads: int) -> Workload:
@@ -86,7 +88,7 @@ class Trainer:
             return FoldResult(probabilities)
         rows = fold.validation[: -(-rows_to_probe(dataset.schema) // len(folds))]
         probes = probe(self.predict, dataset.schema, dataset.rows.take(rows), dataset.labels[rows])
-        return FoldResult(probabilities, curves, probes)
+        return FoldResult(probabilities, curves, *probes)
 
 
 def check_exportable(workload: Workload, variant: Variant) -> None:
@@ -99,16 +101,23 @@ def output_of(workload: Workload, variant: Variant, held_out: Array) -> ClassOut
     dataset = workload.dataset
     labels = dataset.labels[workload.split.held_out[: len(held_out)]]
     fit = task_of(dataset.schema).fit_output
-    return fit(dataset.schema, held_out, labels, variant.calibrate, variant.threshold)
+    trained = len(workload.split.train)
+    return fit(dataset.schema, held_out, labels, trained, variant.calibrate, variant.threshold)
 
 
 def probe(
     predict: Callable[[Rows], Array], schema: Schema, rows: Rows, labels: Array
-) -> dict[str, float]:
-    """For images, accuracy by pixels moved. For tables, accuracy lost by shuffling each column."""
+) -> tuple[dict[str, float], Skill]:
+    """For images, accuracy by pixels moved. For tables, what is lost by shuffling each column."""
     if schema.image:
-        return _shifted(predict, schema.image, rows.numbers, labels)
-    return _importance(predict, schema, rows, labels) if len(schema.columns) <= MOST_COLUMNS else {}
+        return _shifted(predict, schema.image, rows.numbers, labels), Skill()
+    is_wide = len(schema.columns) > MOST_COLUMNS
+    columns = _most_telling(rows, labels) if is_wide else range(len(schema.columns))
+    names = [schema.features[column] for column in columns]
+    probabilities = _with_each_shuffled(predict, rows, columns)
+    accuracies = (probabilities.argmax(axis=2) == labels).mean(axis=1)
+    importance = {} if is_wide else dict(zip(names, accuracies[-1] - accuracies[:-1], strict=True))
+    return importance, measure_skill(names, probabilities, labels)
 
 
 def rows_to_probe(schema: Schema) -> int:
@@ -130,16 +139,22 @@ def _shifted(
     return accuracies
 
 
-def _importance(
-    predict: Callable[[Rows], Array], schema: Schema, rows: Rows, labels: Array
-) -> dict[str, float]:
-    names = schema.features
+def _most_telling(rows: Rows, labels: Array) -> list[int]:
+    """The few columns whose means differ most between classes."""
+    values = np.nan_to_num(np.hstack([rows.numbers, rows.codes]))
+    values = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-30)
+    sums = [values[labels == label].sum(axis=0) for label in np.unique(labels)]
+    return list(np.argsort(-np.square(sums).sum(axis=0), kind="stable")[:5])
+
+
+def _with_each_shuffled(
+    predict: Callable[[Rows], Array], rows: Rows, columns: Sequence[int]
+) -> Array:
     # One copy of the rows for each column and one left whole, so that one call scores them all.
-    numbers, codes = (np.stack([part] * (len(names) + 1)) for part in (rows.numbers, rows.codes))
-    other = np.random.default_rng(0).permutation(len(rows))
-    for copy in range(len(names)):
-        part, column = (numbers, copy) if copy < numbers.shape[2] else (codes, copy - len(names))
-        part[copy, :, column] = part[copy, other, column]
+    numbers, codes = (np.stack([part] * (len(columns) + 1)) for part in (rows.numbers, rows.codes))
+    other, numeric = np.random.default_rng(0).permutation(len(rows)), numbers.shape[2]
+    for copy, column in enumerate(columns):
+        part, at = (numbers, column) if column < numeric else (codes, column - numeric)
+        part[copy, :, at] = part[copy, other, at]
     disturbed = replace(rows, numbers=np.concatenate(numbers), codes=np.concatenate(codes))
-    accuracies = (predict(disturbed).argmax(axis=1).reshape(-1, len(rows)) == labels).mean(axis=1)
-    return dict(zip(names, accuracies[-1] - accuracies[:-1], strict=True))
+    return predict(disturbed).reshape(len(numbers), len(rows), -1)

@@ -9,8 +9,9 @@ from bakeoff.config.files import read_typed
 from bakeoff.config.sections import SplitParams
 from bakeoff.data.dataset import Dataset, save_dataset
 from bakeoff.data.holdout import hold_out
+from bakeoff.data.identity import split_prints
 from bakeoff.data.split import SplitSummary, load_split, make_split, split_data
-from bakeoff.data.units import split_prints
+from bakeoff.data.units import with_units
 from bakeoff.params import load_params
 from bakeoff.serving.cells import hash_texts
 from bakeoff.serving.schema import Rows, Schema, fingerprints, identities
@@ -27,7 +28,7 @@ def dataset_of(labels, values=None, *, groups=None, times=None, test=0, repeats=
     rows = Rows(values.astype(np.float64)[:, None], np.empty((count, 0), np.int32), [])
     supplied = np.arange(count) >= count - test
     prints, hashes = fingerprints(schema, rows), hash_texts(classes)[labels]
-    return Dataset(
+    dataset = Dataset(
         schema,
         rows,
         ["train.csv", "test.csv"],
@@ -35,12 +36,14 @@ def dataset_of(labels, values=None, *, groups=None, times=None, test=0, repeats=
         labels,
         identities(schema, prints, hashes),
         identities(schema, split_prints(schema, rows, prints), hashes),
+        np.empty(0),
         supplied,
         supplied.astype(int),
         np.arange(count) + 2,
         None if groups is None else hash_texts([str(group) for group in groups]),
         None if times is None else np.asarray(times, np.float64),
     )
+    return with_units(dataset)
 
 
 def split_of(dataset, **keys):

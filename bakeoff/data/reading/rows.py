@@ -7,10 +7,9 @@ import numpy as np
 
 from bakeoff.config.errors import UserError, did_you_mean
 from bakeoff.data.reading.batch import Batch
-from bakeoff.serving.cells import Array, as_text, hash_texts, loose, row_number
-from bakeoff.serving.columns.category import Category
+from bakeoff.serving.cells import Array, as_text, hash_texts, loose
+from bakeoff.serving.columns.category import MISSING_LEVELS
 from bakeoff.serving.schema import Rows, Schema, numeric_rows, parse_table
-from bakeoff.serving.spelling import PLAIN
 
 
 def typed_rows(batch: Batch, schema: Schema, parse: Callable[..., Rows] = parse_table) -> Rows:
@@ -49,15 +48,23 @@ def needed_column(batch: Batch, name: str, others: Sequence[str] | None = None) 
     )
 
 
-def hash_groups(column: Any) -> Array:
-    """A hash of each cell, or zero for a missing value."""
-    codes, levels = Category.parse(column, PLAIN, row_number)
-    hashes = hash_texts([loose(as_text(level)) for level in levels or ()])
-    return np.asarray(hashes[codes] * (codes != 0))
+def hash_keys(column: Any) -> Array:
+    """A hash of each id, whatever its letter case and leading zeros; zero for a missing value."""
+    codes, values = column.astype("str").factorize()
+    keys = values.to_series(index=range(len(values))).str.strip()
+    odd = ~keys.str.fullmatch("[1-9A-Za-z][0-9A-Za-z_-]*")  # Millions of ids are mostly plain.
+    keys = keys.str.lower().mask(odd, keys[odd].map(lambda text: loose(as_text(text))))
+    hashes = hash_texts(keys.tolist()) * ~keys.isin(MISSING_LEVELS).to_numpy()
+    return np.asarray(np.append(hashes, np.uint64(0))[codes])
+
+
+def optional_keys(batch: Batch, name: str | None) -> Array:
+    column = batch.column(name) if name and batch.table is not None else None
+    return np.zeros(len(batch), np.uint64) if column is None else hash_keys(column)
 
 
 def needed_groups(batch: Batch, name: str) -> Array:
-    groups = hash_groups(needed_column(batch, name))
+    groups = hash_keys(needed_column(batch, name))
     refuse_missing(batch, groups == 0, name, "group")
     return groups
 

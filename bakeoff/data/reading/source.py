@@ -35,6 +35,7 @@ class Source:
     form: Form
     files: list[Path]
     labels: list[str] | None = None  # For pictures in class folders: each file's folder.
+    subfolders: list[str] | None = None  # If any has one: each file's folder within that, or "".
 
 
 def natural_order(text: str) -> tuple[list[str | int], str]:
@@ -98,7 +99,8 @@ def _folder_source(folder: Path) -> Source:
         return Source("pictures", files)
     # A picture beside the class folders gets an empty label, which validation refuses.
     labels = [name.partition("/")[0] if "/" in name else "" for name in pictures]
-    return Source("pictures", files, labels)
+    inner = [name.split("/")[1] if name.count("/") > 1 else "" for name in pictures]
+    return Source("pictures", files, labels, inner if any(inner) else None)
 
 
 def _source_of(files: list[Path]) -> Source:

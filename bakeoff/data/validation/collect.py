@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,25 +18,29 @@ from bakeoff.data.reading.batch import Batch
 from bakeoff.data.reading.read import read_batches
 from bakeoff.data.reading.rows import (
     GrowingRows,
+    hash_keys,
     needed_column,
     needed_groups,
+    optional_keys,
     refuse_missing,
     typed_rows,
 )
 from bakeoff.data.reading.source import Source
+from bakeoff.data.validation.candidates import FOLDER, Candidate
 from bakeoff.data.validation.learning import Marks, marks_used, with_marks
 from bakeoff.data.validation.plan import Plan
-from bakeoff.serving.cells import Array, loose
+from bakeoff.serving.cells import Array, InputError, loose
 from bakeoff.serving.columns import COLUMN_TYPES
 from bakeoff.serving.schema import Schema
 
 
 @dataclass(frozen=True)
 class Collected:
-    dataset: Dataset  # Its classes are the labels as met; it has no identities or digest yet.
+    dataset: Dataset  # Its classes are the labels as met; it has no identities, units or digest.
     checked: list[Any]  # For each batch, the columns that the user's own expectations read.
     encoding: str | None  # Of the files that are not Unicode.
     notes: list[str]
+    unused: list[Candidate]
 
 
 def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
@@ -43,6 +48,7 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
     schema, spellings = plan.schema, dict[str, int]()
     rows, checked, newcomers = GrowingRows(), [], set[str]()
     arrays: dict[str, list[Array]] = defaultdict(list)
+    unused: dict[str, list[Array]] = defaultdict(list)
     marks: dict[str, set[Marks]] = defaultdict(set)
     count, encoding = 0, None
     for batch, first_file, is_test in _batches(sources, plan):
@@ -64,8 +70,12 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
         arrays["supplied_test"].append(np.full(len(batch), is_test))
         arrays["file_index"].append((batch.file_index + first_file).astype(np.int32))
         arrays["file_row"].append(batch.file_row.astype(np.int32))
-        if schema.group:
+        if schema.group and batch.pixels is None:
             arrays["groups"].append(needed_groups(batch, schema.group))
+        if schema.id:
+            arrays["ids"].append(optional_keys(batch, schema.id))
+        for name in plan.unused.columns:
+            unused[name].append(_unused_values(batch, plan.unused, name))
         if plan.time:
             arrays["times"].append(_times(batch, plan.time))
         if plan.checked:
@@ -78,13 +88,37 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
     ]
     whole = {name: np.concatenate(chunks) for name, chunks in arrays.items()}
     schema = replace(with_marks(schema, marks), classes=list(spellings))
-    dataset = Dataset(
-        schema, rows.whole(), files, "", identities=np.empty(0), split_keys=np.empty(0), **whole
-    )
+    candidates = [
+        Candidate(name, "date" if parts[0].dtype.kind == "f" else "text", np.concatenate(parts))
+        for name, parts in unused.items()
+    ]
+    if schema.group and schema.image_files:
+        whole["groups"] = _subfolders(sources)
+    elif sources[0].subfolders:
+        candidates.append(Candidate(FOLDER, "text", _subfolders(sources)))
+    whole |= dict.fromkeys(("identities", "split_keys", "units"), np.empty(0))
+    dataset = Dataset(schema, rows.whole(), files, "", **whole)
     expected = set(map(loose, plan.names))
     new = sorted(name for name in newcomers if loose(name) not in expected)
     notes = [f"Only some files have the columns {listed(new)}, which are not used."] if new else []
-    return Collected(dataset, checked, encoding, notes)
+    return Collected(dataset, checked, encoding, notes, candidates)
+
+
+def _subfolders(sources: list[Source]) -> Array:
+    import pandas as pd
+
+    names = [name for source in sources for name in source.subfolders or [""] * len(source.files)]
+    return hash_keys(pd.Series(names))
+
+
+def _unused_values(batch: Batch, unused: Schema, name: str) -> Array:
+    """A column that no model reads may be absent or faulty, and is then of no help."""
+    is_date = unused.columns[name] == "date"
+    with suppress(UserError, InputError):
+        if is_date:
+            return _parsed(batch, unused, name)
+        return optional_keys(batch, name)
+    return np.full(len(batch), np.nan) if is_date else optional_keys(batch, None)
 
 
 def _batches(sources: list[Source], plan: Plan) -> Iterator[tuple[Batch, int, bool]]:
@@ -133,12 +167,15 @@ def _labels(batch: Batch, schema: Schema, is_test: bool) -> tuple[Array, list[st
 
 
 def _times(batch: Batch, time: Schema) -> Array:
-    [(name, kind)] = time.columns.items()
-    column = needed_column(batch, name)
-    times = (
-        COLUMN_TYPES[kind]
-        .parse(column, time.respelled(batch.spellings([name])).spelling(name), batch.locate)
-        .values
-    )
+    [name] = time.columns
+    times = _parsed(batch, time, name)
     refuse_missing(batch, ~np.isfinite(times), name, "time")
-    return times.copy()  # A view would keep the whole batch in memory.
+    return times
+
+
+def _parsed(batch: Batch, schema: Schema, name: str) -> Array:
+    spelling = schema.respelled(batch.spellings([name])).spelling(name)
+    parsed = COLUMN_TYPES[schema.columns[name]].parse(
+        needed_column(batch, name), spelling, batch.locate
+    )
+    return parsed.values.copy()  # A view would keep the whole batch in memory.

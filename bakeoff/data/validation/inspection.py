@@ -1,6 +1,5 @@
 """The raw files as a data set, and what stands out in it. Great Expectations is not needed."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,15 @@ from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.limits import refuse_beyond_limit
 from bakeoff.data.reading.source import Source, find_source, natural_order
-from bakeoff.data.units import split_prints
+from bakeoff.data.validation.candidates import feature_candidates
 from bakeoff.data.validation.collect import collect
 from bakeoff.data.validation.contract import Contract
+from bakeoff.data.validation.keys import Chosen, settle_keys
 from bakeoff.data.validation.leaks import find_leaks, find_separators, mostly_measures
 from bakeoff.data.validation.learning import settle_levels
 from bakeoff.data.validation.plan import make_plan
-from bakeoff.serving.cells import MISSING, Array, as_text, hash_texts, loose, mix, tidy
+from bakeoff.serving.cells import MISSING, Array, as_text, loose, tidy
 from bakeoff.serving.class_output import label_type_of
-from bakeoff.serving.schema import Rows, fingerprints, identities
 
 MAY_MEAN_MISSING = MISSING - {"", "none"}  # "none" is too often a class in its own right.
 SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
@@ -30,9 +29,11 @@ SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validati
 class Inspection:
     dataset: Dataset  # Not yet held to any expectation.
     left_out: dict[str, str]  # Columns that no model will see, beyond `data.ignore`, and why.
+    chosen: dict[str, Chosen]  # The keys of `data` that were unset, and that the data calls for.
     notes: list[str]
     checked: list[Any]  # See `Collected`.
     encoding: str | None
+    kept: list[str]
 
 
 def inspect_data(
@@ -53,8 +54,13 @@ def inspect_data(
     dataset, notes = settle_levels(dataset, contract, plan.dialect)
 
     leaks = {name: why for name, why in find_leaks(dataset).items() if name not in plan.keep}
-    dataset, left_out = _without(dataset, leaks), plan.left_out | leaks
-    schema, notes = dataset.schema, collected.notes + notes
+    candidates = [*feature_candidates(dataset), *collected.unused]
+    candidates = [column for column in candidates if column.name not in plan.keep]
+    keys = settle_keys(dataset.without(leaks), candidates, data, drafting)
+    dataset, serving = keys.dataset, {chosen.column for chosen in keys.chosen.values()}
+    left_out = plan.left_out | leaks | keys.left_out
+    left_out = {name: why for name, why in left_out.items() if name not in serving}
+    schema, notes = dataset.schema, collected.notes + notes + keys.notes
     if not (schema.columns or schema.image):
         reasons = "".join(f"\n{name!r} is left out: {why}." for name, why in left_out.items())
         raise UserError(
@@ -72,13 +78,14 @@ def inspect_data(
             f"One column alone separates the classes perfectly: {listed(separators)}. It is kept; "
             "if it will not be known at the time of prediction, list it in `data.ignore`."
         )
-    dataset = _identified(dataset)
     if dataset.schema.low_cardinality:
         notes.append(
             "Repeats are expected in a low-cardinality table, whose columns allow few rows. "
             "Equal rows count as separate cases, and may fall in different splits."
         )
-    return Inspection(dataset, left_out, notes, collected.checked, collected.encoding)
+    return Inspection(
+        dataset, left_out, keys.chosen, notes, collected.checked, collected.encoding, plan.keep
+    )
 
 
 def _sources(data: DataParams) -> list[Source]:
@@ -94,57 +101,6 @@ def _sources(data: DataParams) -> list[Source]:
             "its own training rows. Narrow `data.train`, or unset `data.test`."
         )
     return [train, test]
-
-
-def _without(dataset: Dataset, names: dict[str, str]) -> Dataset:
-    if not names:
-        return dataset
-    schema, rows = dataset.schema, dataset.rows
-    numbers = [at for at, name in enumerate(schema.numeric) if name not in names]
-    codes = [at for at, name in enumerate(schema.coded) if name not in names]
-    columns = {name: kind for name, kind in schema.columns.items() if name not in names}
-    spellings = {name: own for name, own in schema.spellings.items() if name not in names}
-    ranges = {name: ends for name, ends in schema.ranges.items() if name not in names}
-    kept = rows.numbers.take(numbers, axis=1), rows.codes.take(codes, axis=1)
-    return replace(
-        dataset,
-        schema=replace(schema, columns=columns, spellings=spellings, ranges=ranges),
-        rows=Rows(*kept, [rows.levels[at] for at in codes]),
-    )
-
-
-def _identified(dataset: Dataset) -> Dataset:
-    prints = fingerprints(dataset.schema, dataset.rows)
-    low = not dataset.schema.image and _is_low_cardinality(dataset.rows, prints)
-    schema = replace(dataset.schema, low_cardinality=low)
-    labels = hash_texts(schema.classes)[dataset.labels]
-    content = mix(mix(prints, "row") ^ labels, "label") ^ dataset.supplied_test
-    digest = hashlib.sha256(np.sort(content).data).hexdigest()[:32]
-    own = identities(schema, prints, labels)
-    keys = identities(schema, split_prints(schema, dataset.rows, prints), labels)
-    return replace(dataset, schema=schema, identities=own, split_keys=keys, digest=digest)
-
-
-def _is_low_cardinality(rows: Rows, prints: Array) -> bool:
-    """Whether many rows repeat, and chance explains it: the columns allow few distinct rows."""
-    repeated = np.count_nonzero(np.diff(np.sort(prints)) == 0) / len(prints)
-    if repeated < 0.2:
-        return False
-    _, first, counts = np.unique(prints, return_index=True, return_counts=True)
-    if len(counts) <= len(prints) / 20:
-        return True
-    # Copying a whole data set multiplies every count, and says nothing about its columns.
-    if (copies := np.gcd.reduce(counts)) > 1 and 1 - copies * len(counts) / len(prints) < 0.2:
-        return False
-    # Were the columns independent, how often would two rows be equal?
-    distinct = rows.take(first)
-    chance_of_equal = 1.0
-    for column in (*distinct.numbers.T, *distinct.codes.T):
-        shares = np.bincount(np.unique(column, return_inverse=True)[1], counts) / len(prints)
-        chance_of_equal *= float(shares @ shares)
-        if chance_of_equal * len(prints) < repeated / 2:
-            return False
-    return True
 
 
 def describe_rows(dataset: Dataset, folder: str, rows: Array, column: str | None = None) -> str:

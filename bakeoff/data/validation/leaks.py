@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bakeoff.config.errors import listed
 from bakeoff.data.dataset import Dataset
 from bakeoff.serving.cells import Array
 from bakeoff.serving.numerals import is_numeral
@@ -29,6 +30,9 @@ def find_leaks(dataset: Dataset) -> dict[str, str]:
             values[training], dataset.labels[training], levels is not None
         ):
             leaks[name] = "a copy of the label under other names"
+        elif empty_for := _empty_for(values, levels, dataset, glance, training):
+            names = listed([dataset.schema.classes[label] for label in empty_for], 3)
+            leaks[name] = f"a copy of the label: it is empty just where that is {names}"
         elif len(values) < ENOUGH_ROWS or dataset.schema.columns[name] not in (
             "number",
             "category",
@@ -89,6 +93,20 @@ def _recodes(values: Array, labels: Array, is_category: bool) -> bool:
         if plenty and _determines(others, own) and _determines(own, others):
             return True
     return False
+
+
+def _empty_for(
+    values: Array, levels: list[str] | None, dataset: Dataset, glance: Array, training: Array
+) -> list[int]:
+    """The classes whose rows, and no others, have no value."""
+    labels, classes = dataset.labels, len(dataset.schema.classes)
+    for rows in (glance, training):
+        empty = np.isnan(values[rows]) if levels is None else values[rows] == 0
+        lacking, having = (np.flatnonzero(np.bincount(labels[rows][s])) for s in (empty, ~empty))
+        if np.isin(lacking, having).any() or not (len(lacking) or len(having) < classes):
+            return []
+    enough = len(empty) >= ENOUGH_ROWS and min(empty.sum(), (~empty).sum()) >= 5
+    return lacking.tolist() if enough else []
 
 
 def _separates(values: Array, labels: Array, is_category: bool) -> bool:

@@ -18,6 +18,7 @@ from bakeoff.data.reading.batch import (
     refuse_repeated_names,
 )
 from bakeoff.data.reading.source import Source
+from bakeoff.data.validation.candidates import FOLDER, is_id_name
 from bakeoff.data.validation.contract import Contract, columns_named_by
 from bakeoff.data.validation.learning import first_spellings
 from bakeoff.serving.columns.image import parse_picture
@@ -27,6 +28,8 @@ from bakeoff.serving.spelling import PLAIN
 
 if TYPE_CHECKING:
     from bakeoff.data.reading.type_inference import InferredTypes
+
+MOST_UNUSED = 8
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Plan:
     checked: list[str] = field(default_factory=list)  # Columns of the user's own expectations.
     names: list[str] = field(default_factory=list)  # All columns of the first file.
     dialect: Dialect = field(default_factory=Dialect)  # The first file's.
+    # Of the columns that are no features, but may be an id, a group or the time.
+    unused: Schema = field(default_factory=lambda: Schema([], None, {}, {}))
 
 
 def make_plan(data: DataParams, contract: Contract, source: Source, drafting: bool) -> Plan:
@@ -49,10 +54,15 @@ def make_plan(data: DataParams, contract: Contract, source: Source, drafting: bo
             raise UserError(f"data.image: expected 1 or 3 channels, last; received {image}.")
     if source.form == "table":
         return _plan_table(data, contract, source, image, drafting)
-    for key in ("group", "time", "ignore", "keep"):
-        if getattr(data, key) not in (None, []):
-            raise UserError(f"data.{key} names a column, but {data.train} holds images.")
+    by_folder = data.group == FOLDER and source.form == "pictures"
+    if by_folder and not source.subfolders:
+        raise UserError(f"data.group is {FOLDER!r}, but no class in {data.train} has sub-folders.")
+    for key in ("id", "time", "ignore", "keep", *["group"] * (not by_folder)):
+        if _is_set(getattr(data, key)):
+            hint = f" To group them by sub-folder, give it as {FOLDER!r}." * (key == "group")
+            raise UserError(f"data.{key} names a column, but {data.train} holds images.{hint}")
     schema = Schema([], None, {}, {}, image, image_files=source.form == "pictures")
+    schema = replace(schema, group=FOLDER if by_folder else None)
     if schema.image_files:
         from bakeoff.data.reading.pictures import bits_used
 
@@ -69,7 +79,8 @@ def _plan_table(
     from bakeoff.data.reading.type_inference import infer_types, sample
 
     given: dict[str, str] = {name: column.type for name, column in contract.columns.items()}
-    as_written = [key for key in (data.target, data.group, *data.ignore) if isinstance(key, str)]
+    keys = (data.target, data.id, data.group, *data.ignore)
+    as_written = [key for key in keys if isinstance(key, str)]
     as_written += [name for name, kind in given.items() if kind != "number"]
     spellings = {
         name: own for name, c in contract.columns.items() if (own := c.spelling()) != PLAIN
@@ -80,17 +91,22 @@ def _plan_table(
     if data.target is None:
         raise UserError(f"Set `data.target` to the label's column, one of {listed(names)}.")
     target = _resolve(first, "data.target", data.target)
-    group = None if data.group is None else _resolve(first, "data.group", data.group)
-    time = None if data.time is None else _resolve(first, "data.time", data.time)
+    subject, group, time = (
+        _resolve(first, f"data.{key}", getattr(data, key)) if _is_set(getattr(data, key)) else None
+        for key in ("id", "group", "time")
+    )
     keep = [_resolve(first, "data.keep", key) for key in data.keep]
     ignored = {
         _resolve(first, "data.ignore", key) for key in data.ignore if not _gone(key, given, names)
     }
-    if target in (group, time):
-        raise UserError(f"{target!r} is the target, so it cannot be `data.group` or `data.time`.")
-    unused = {target, group, time, *ignored, *map(str, data.ignore)}
+    if target in (subject, group, time):
+        raise UserError(
+            f"{target!r} is the target, so it cannot be `data.id`, `data.group` or `data.time`."
+        )
+    roles = {name for name in (target, subject, group, time) if name}
+    unused = {*roles, *ignored, *map(str, data.ignore)}
     features, left_out = _features(names, {} if image else given, unused, keep)
-    refuse_repeated_names(first.files[0], {*features, *filter(None, [target, group, time])}, names)
+    refuse_repeated_names(first.files[0], {*features, *roles}, names)
 
     dated = [
         name
@@ -116,25 +132,52 @@ def _plan_table(
         width=len(names) if first.headerless else 0,
         ranges={name: ends for name, ends in ranges.items() if ends != (None, None)},
         delimiter=first.dialect.delimiter,
+        id=subject,
     )
 
     times = None if time is None else _time_schema(time, first, found, options)
     checked = _checked(contract, first)
+    used = set(features)
+    spare = [name for name in names if name not in roles and name not in used]
+    others = _unused_schema(source, options, first, spare)
     both = [schema, *filter(None, [times])]
     options = replace(
         options,
-        text=[*filter(None, (target, group)), *schema.not_numbers],
+        text=[*filter(None, (target, subject, group)), *schema.not_numbers, *others.columns],
         numbers=[name for each in both for name in each.named("number")],
         dates=[name for each in both for name in each.named("date")],
         checked=checked,
         spellings={name: own for each in both for name, own in each.spellings.items()},
         headerless=first.headerless,
     )
-    return Plan(schema, options, times, keep, left_out, checked, names, first.dialect)
+    return Plan(schema, options, times, keep, left_out, checked, names, first.dialect, others)
+
+
+def _is_set(key: object) -> bool:
+    return key is not False and key not in (None, [])  # The position 0 equals False.
+
+
+def _unused_schema(source: Source, options: Options, first: Batch, names: list[str]) -> Schema:
+    """The dates and codes among these columns. Leaving an id out does not part its rows."""
+    from bakeoff.data.reading.type_inference import infer_types
+
+    table = first.table.loc[:, ~first.table.columns.duplicated(keep=False)]
+    named = {name for name in names if is_id_name(name)}
+    names = sorted(table.columns.intersection(names), key=lambda name: name not in named)
+    names = [name for name in names[:100] if name in named or table[name].nunique() >= 10]
+    found = infer_types(source, options, names, first)
+    columns = {}
+    for name, kind in found.columns.items():
+        has_words = table[name].astype("str").str.contains(r"\S\s+\S").mean() > 0.5
+        if kind == "date":
+            columns[name] = kind
+        elif kind != "nested" and (name in named or (kind == "category" and not has_words)):
+            columns[name] = "category"
+    return Schema([], None, dict(list(columns.items())[:MOST_UNUSED]), found.spellings)
 
 
 def _features(
-    names: list[str], given: dict[str, str], unused: set[str | None], keep: list[str]
+    names: list[str], given: dict[str, str], unused: set[str], keep: list[str]
 ) -> tuple[list[str], dict[str, str]]:
     """The columns to learn from, and those that the contract leaves out."""
     features = [name for name in names if name not in unused]

@@ -20,6 +20,7 @@ def validate_data(data: DataParams) -> None:
     inspection = inspect_data(data, contract)
     dataset = inspection.dataset
     records, faults, warnings = _run(suites_for(dataset, data, contract, inspection.checked))
+    chosen = [choice.sentence(key) for key, choice in inspection.chosen.items()]
     summary = ValidationSummary(
         rows=len(dataset.rows),
         columns=dataset.rows.numbers.shape[1] + dataset.rows.codes.shape[1],
@@ -27,7 +28,8 @@ def validate_data(data: DataParams) -> None:
         expectations=sum(map(len, records.values())),
         success=not faults,
         left_out=inspection.left_out,
-        notes=inspection.notes + warnings,
+        notes=chosen + inspection.notes + warnings,
+        kept=inspection.kept,
     )
     mark_generated(layout.DATA_REPORTS)
     write_json(layout.DATA_REPORTS / "expectations.json", records)

@@ -70,8 +70,14 @@ def project_name(root: Path) -> str:
 
 
 def params_text(
-    name: str, data: DataParams, reasons: dict[str, str], split: dict[str, Any], metric: str
+    name: str,
+    data: DataParams,
+    reasons: dict[str, str],
+    chosen: dict[str, str],
+    split: dict[str, Any],
+    metric: str,
 ) -> str:
+    """`reasons` are by ignored column, and `chosen` by key of `data`."""
     lines = [
         _line("name", name, "the MLflow experiment and registered model"),
         _line("seed", 0, "for training"),
@@ -86,10 +92,11 @@ def params_text(
         "delimiter": "a file that it does not fit is read by its own",
         "encoding": "of the files that are not Unicode",
         "image": "height, width and channels",
+        "id": "names a row's subject across exports",
         "group": "rows that share it stay in one split",
         "time": "the latest rows by it are held out",
         "keep": "used though they look leaky",
-    }
+    } | {key: f"{why}; `false` undoes this" for key, why in chosen.items()}
     for key, value in data.model_dump(exclude_defaults=True, exclude={"ignore"}).items():
         lines.append(_line(f"  {key}", value, comments.get(key)))
     if data.ignore:

@@ -21,6 +21,7 @@ from bakeoff.project.creation import drafts, writing
 from bakeoff.project.creation.survey import surveyed
 from bakeoff.project.template import README, template_files
 from bakeoff.promotion.gate import fewest_decisive_rows
+from bakeoff.statistics.spending import error_to_spend
 from bakeoff.tasks.table import METRICS
 
 
@@ -46,21 +47,29 @@ def project_from_data(root: Path, data: DataParams) -> None:
     files |= _copies(source, folder / "train" if in_folders else folder)
     if data.test:
         files |= _copies(find_source(data.test), folder / "test")
-    left_out = [int(name) if dataset.schema.headerless else name for name in inspection.left_out]
+
+    def written(name: str) -> int | str:
+        return int(name) if dataset.schema.headerless else name
+
+    chosen = {key: written(choice.column) for key, choice in inspection.chosen.items()}
+    ignore = [*data.ignore, *map(written, inspection.left_out)]
     settled = {
+        **chosen,
         "folder": folder.as_posix(),
         "train": "train" if in_folders else "*",
         "test": data.test and ("test" if pictures else "test/*"),
         "delimiter": dataset.schema.delimiter,
         "encoding": data.encoding or inspection.encoding,
         "image": dataset.schema.image,
-        "ignore": data.ignore + left_out,
+        "ignore": [name for name in ignore if name not in chosen.values()],
     }
     data, reasons = data.model_copy(update=settled), reasons | inspection.left_out
+    reasons = {name: why for name, why in reasons.items() if written(name) in data.ignore}
+    why_chosen = {key: choice.why for key, choice in inspection.chosen.items()}
     name = drafts.project_name(root)
     metric = drafts.choose_metric(np.bincount(dataset.labels[split.train]))
     texts = {
-        layout.PARAMS: drafts.params_text(name, data, reasons, split_keys, metric),
+        layout.PARAMS: drafts.params_text(name, data, reasons, why_chosen, split_keys, metric),
         layout.CONTRACT: drafts.draft_contract(dataset),
         Path("README.md"): README.format(name=name, folder=data.folder),
     }
@@ -68,6 +77,8 @@ def project_from_data(root: Path, data: DataParams) -> None:
         root, files | {path: text.encode() for path, text in texts.items()}, folder
     ):
         _tell(dataset, reasons)
+        for key, choice in inspection.chosen.items():
+            note(choice.sentence(key))
         _warn_of_too_few_test_rows(dataset, split, metric)
 
 
@@ -99,6 +110,8 @@ def _copies(source: Source, folder: Path) -> writing.Files:
     if source.form == "idx":
         files = files + [labels for file in files if (labels := labels_file(file))]
     inner = source.labels or ["/".join(partition_folders(file)) for file in files]
+    if source.subfolders:  # They may be the groups.
+        inner = [f"{label}/{sub}" for label, sub in zip(inner, source.subfolders, strict=True)]
     pairs = list(zip(inner, files, strict=True))
     counts = Counter((label, file.name) for label, file in pairs)
     common = os.path.commonpath({file.parent.absolute() for file in files})
@@ -122,9 +135,10 @@ def _tell(dataset: Dataset, reasons: dict[str, str]) -> None:
 
 
 def _warn_of_too_few_test_rows(dataset: Dataset, split: Split, metric: str) -> None:
-    groups = independent_units(dataset, split.test)
-    count, what = (len(split.test), "rows") if groups is None else (len(set(groups)), "groups")
-    if count < (fewest := fewest_decisive_rows(METRICS[metric], GateParams().confidence)):
+    units = independent_units(dataset, split.test)
+    count, what = (len(split.test), "rows") if units is None else (len(set(units)), "units")
+    error = error_to_spend(GateParams().confidence, 0)
+    if count < (fewest := fewest_decisive_rows(METRICS[metric], error)):
         note(
             f"The test set is too small for `bakeoff promote` ever to prove a win: it needs "
             f"{fewest} {what} and has {count}. Add data; gate.margin accepts a model that is no "

@@ -46,8 +46,8 @@ def surveyed(data: DataParams, source: Source) -> tuple[DataParams, dict[str, st
         return key if name is None else int(name) if first.headerless else name
 
     keys: dict[str, Any] = {"target": guess_target(first) if data.target is None else data.target}
-    keys |= {"group": data.group, "time": data.time}
-    keys = {key: named(value) for key, value in keys.items() if value is not None}
+    keys |= {"id": data.id, "group": data.group, "time": data.time}
+    keys = {key: named(own) for key, own in keys.items() if own is not None and own is not False}
     ignore = [named(key) for key in data.ignore]
     taken = set(map(str, [*keys.values(), *ignore]))
     features = [name for name in names if name not in taken]

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from bakeoff.config.errors import listed
+from bakeoff.data.identity import stored_prints
+from bakeoff.data.links import components, equal_pairs
 from bakeoff.data.reading.batch import Batch
-from bakeoff.data.reading.rows import hash_groups
+from bakeoff.data.reading.rows import optional_keys
 from bakeoff.serving.cells import MISSING, Array, as_text, loose
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Rows
@@ -31,7 +33,7 @@ class Marked:
     """What scoring keeps of a batch: a few bytes a row."""
 
     predictions: Predictions
-    groups: Array  # Rows without a group each have their own.
+    keys: Array  # Three for each row: rows that share its content, id or group are one unit.
     seen: int
     unknown_rows: int
     unknown_labels: set[str]
@@ -43,17 +45,16 @@ def mark(model: Model, parsed: ParsedBatch, probabilities: Array, metric: Metric
     spellings, codes = np.unique(np.asarray(cells, str), return_inverse=True)
     places = _places(model.schema.classes, spellings.tolist())
     labels = places[codes]
-    groups = np.zeros(len(labels), np.uint64)
-    name = model.schema.group
-    if name and parsed.batch.table is not None and parsed.batch.column(name) is not None:
-        groups = hash_groups(parsed.batch.column(name))
-    known = labels >= 0
+    schema, known = model.schema, labels >= 0
+    groups, ids = (optional_keys(parsed.batch, name) for name in (schema.group, schema.id))
     # In a low-cardinality table, a new row cannot be told from an old one.
-    seen = not model.schema.low_cardinality and model.has_seen(parsed.rows, labels, groups)
+    seen = not schema.low_cardinality and model.has_seen(parsed.rows, labels, groups, ids)
+    prints = np.zeros_like(ids) if schema.low_cardinality else stored_prints(schema, parsed.rows)
     kept = probabilities if metric.needs_probabilities else probabilities[:, :0].copy()
+    predicted = model.output.decide(probabilities).astype(np.int32)
     return Marked(
-        Predictions(labels, model.output.decide(probabilities).astype(np.int32), kept).take(known),
-        groups[known],
+        Predictions(labels, predicted, kept, model.output.floor).take(known),
+        np.stack([prints, ids, groups], axis=1)[known],
         int((seen & known).sum()),
         int((labels == UNKNOWN).sum()),
         set(spellings[places == UNKNOWN][:100].tolist()),
@@ -76,7 +77,7 @@ def score_lines(marks: list[Marked], classes: int, metric: Metric) -> list[str]:
     if unknown := sum(each.unknown_rows for each in marks):
         labels = listed(sorted(set().union(*(each.unknown_labels for each in marks))), 5)
         lines.append(f"Not scored: {unknown:,} rows with labels that the model lacks ({labels}).")
-    if not (count := sum(len(each.groups) for each in marks)):
+    if not (count := sum(len(each.keys) for each in marks)):
         return lines
     true, predicted, probabilities = (
         np.concatenate([getattr(each.predictions, column) for each in marks])
@@ -84,17 +85,17 @@ def score_lines(marks: list[Marked], classes: int, metric: Metric) -> list[str]:
     )
     if not metric.needs_probabilities:
         probabilities = np.broadcast_to(1 / classes, (count, classes))
-    predictions = Predictions(true, predicted, probabilities)
-    groups = np.concatenate([each.groups for each in marks])
-    groups = np.where(groups == 0, np.arange(count, dtype=np.uint64), groups)
+    predictions = Predictions(true, predicted, probabilities, marks[0].predictions.floor)
+    keys = np.concatenate([each.keys for each in marks])
+    units = components(np.hstack([equal_pairs(rule) for rule in keys.T]), count)
     for shown in dict.fromkeys([ACCURACY, metric]):
-        low, high = interval(shown, predictions, groups)
+        low, high = interval(shown, predictions, units)
         lines.append(
             f"{shown.name} {shown.score(predictions):.4f} (95% interval {low:.4f} to {high:.4f}) "
             f"on {count:,} labelled rows"
         )
     if seen := sum(each.seen for each in marks):
         lines.append(
-            f"The model has seen {seen:,} of these rows, or their groups, so the score flatters it."
+            f"The model has seen {seen:,} of these rows or their units, so the score flatters it."
         )
     return lines

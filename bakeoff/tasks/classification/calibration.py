@@ -24,12 +24,19 @@ class Bin(NamedTuple):
 
 
 def fit_output(
-    schema: Schema, raw: Floats, labels: Integers, calibrate: bool, threshold: float | None
+    schema: Schema,
+    raw: Floats,
+    labels: Integers,
+    trained: int,
+    calibrate: bool,
+    threshold: float | None,
 ) -> ClassOutput:
-    """From a model's raw output on held-out rows."""
-    return ClassOutput(
-        schema.classes, fit_temperature(raw, labels) if calibrate else 1.0, threshold
-    )
+    """From a model's raw output on held-out rows, and the number of rows that it `trained` on."""
+    if not calibrate:
+        return ClassOutput(schema.classes, threshold=threshold)
+    # Laplace's smoothing: the rows never rule out a class. It bounds what a mistake can cost.
+    floor = float(f"{1 / (len(schema.classes) * (trained + 1)):.3g}")
+    return ClassOutput(schema.classes, fit_temperature(raw, labels), threshold, floor)
 
 
 def fit_temperature(probabilities: Floats, labels: Integers) -> float:

@@ -8,7 +8,6 @@ import numpy as np
 from bakeoff.statistics.metric import Floats, Metric, Predictions, Terms
 
 LEAST_PROBABILITY = 1e-7  # where Keras clips the log loss
-LEAST_TESTED_PROBABILITY = 1e-3  # allowing for worse unseen rows would cost most of a test's power
 
 
 def _accuracy_terms(predictions: Predictions) -> Terms:
@@ -25,14 +24,9 @@ def _balanced_weights(predictions: Predictions) -> Floats:
 
 
 def _log_terms(predictions: Predictions) -> Terms:
-    rows, classes = predictions.probabilities.shape
+    """No sample shows what the next mistake will cost. Only the model's floor bounds it."""
     logs = np.log(np.clip(predictions.probability_of(predictions.labels), LEAST_PROBABILITY, 1))
-    clip = min(LEAST_TESTED_PROBABILITY, 0.01 / classes)
-    # A bold model's next mistake costs more than the clip: its usual second choice tells how much.
-    others = np.arange(classes) != predictions.predicted[:, None]
-    second = float(np.median(predictions.probabilities.max(axis=1, where=others, initial=0)))
-    worst = np.log(np.clip(second, LEAST_PROBABILITY, max(clip, LEAST_PROBABILITY)))
-    return Terms(logs, np.full(rows, 1 / rows), float(worst), 0, float(np.log(clip)))
+    return Terms.of_rows(logs, worst=math.log(max(predictions.floor, LEAST_PROBABILITY)), best=0)
 
 
 def _f1_terms(predictions: Predictions) -> Terms:
@@ -59,27 +53,24 @@ def _roc_terms(predictions: Predictions) -> Terms:
     return Terms(2 * shares - area, weights, -area, 2 - area)
 
 
-def over_class_shares(metric: Metric, predictions: Predictions) -> list[Terms]:
+def over_class_shares(metric: Metric, predictions: Predictions) -> Terms:
     """The baseline gives every row the classes' shares, and so the commonest class."""
     labels, shares = predictions.labels, predictions.class_sizes / len(predictions.labels)
     probabilities = np.broadcast_to(shares, predictions.probabilities.shape)
     guess = Predictions(labels, np.full(len(labels), shares.argmax()), probabilities)
-    return [metric.terms(predictions).minus(metric.terms(guess))]
+    return metric.terms(predictions).minus(metric.terms(guess))
 
 
-def _over_chance(metric: Metric, predictions: Predictions) -> list[Terms]:
+def _over_chance(metric: Metric, predictions: Predictions) -> Terms:
     terms = metric.terms(predictions)
     chance = 0.5 if metric is ROC_AUC else 1 / np.count_nonzero(predictions.class_sizes)
-    return [terms.minus(Terms(np.full(len(terms.values), chance), terms.weights, chance, chance))]
+    return terms.minus(Terms(np.full(len(terms.values), chance), terms.weights, chance, chance))
 
 
-def _log_gains(metric: Metric, predictions: Predictions) -> list[Terms]:
-    """Clipped at a fifth of the class's share: any limit under 1/e leaves a guess no gain."""
-    terms, sizes, rows = metric.terms(predictions), predictions.class_sizes, len(predictions.labels)
-    values = terms.values - np.log(sizes[predictions.labels] / rows)
-    worst, best = -math.log(5), math.log(rows / sizes[sizes > 0].min())
-    gain = Terms(values, terms.weights, worst, best, clip=worst)
-    return [gain, gain.clipped()]
+def _log_gains(metric: Metric, predictions: Predictions) -> Terms:
+    shares = predictions.class_sizes[predictions.labels] / len(predictions.labels)
+    logs = np.log(shares)
+    return metric.terms(predictions).minus(Terms.of_rows(logs, logs.min(), logs.max()))
 
 
 def curve_areas(predictions: Predictions) -> tuple[float, float] | tuple[None, None]:

@@ -131,7 +131,7 @@ def recall_fall(
     confidence: float,
     units: Integers | None,
 ) -> str | None:
-    """Names the class with the largest fall in recall that is both large and significant."""
+    """Names the class with the largest fall in recall that is large, and significant or total."""
     labels, sizes = challenger.labels, challenger.class_sizes
     now, before = (
         np.bincount(labels, predictions.correct, len(sizes)) / np.maximum(sizes, 1)
@@ -143,9 +143,32 @@ def recall_fall(
     for label in np.argsort(-falls, kind="stable")[: np.count_nonzero(falls >= LARGE_RECALL_FALL)]:
         rows = np.flatnonzero(labels == label)
         pair = challenger.take(rows), champion.take(rows)
-        if paired_difference(ACCURACY, *pair, corrected, units[rows]).high < 0:
+        is_significant = paired_difference(ACCURACY, *pair, corrected, units[rows]).high < 0
+        if is_significant or _has_collapsed(challenger, champion, label, units):
             return (
                 f"Recall of class {classes[label]!r} fell from {before[label]:.1%} to "
-                f"{now[label]:.1%} on its {len(rows):,} test rows, which is more than chance."
+                f"{now[label]:.1%} on its {len(rows):,} test rows, which is more than chance. "
+                "More of its rows or `class_weight: balanced` may restore it; --force accepts it."
             )
     return None
+
+
+def _has_collapsed(
+    challenger: Predictions, champion: Predictions, label: int, units: Integers
+) -> bool:
+    """Whether a class is all but lost. Its few rows cannot prove that, so the others' rows help.
+
+    They show how often the challenger misses a row that the champion gets right.
+    """
+    from scipy.special import bdtrc
+
+    own, sizes = challenger.labels == label, challenger.class_sizes
+    now, before = challenger.correct[own].mean(), champion.correct[own].mean()
+    lost = champion.correct & ~challenger.correct
+    count = len(np.unique(units[lost & own]))
+    if before < 0.5 or now > before / 4 or count < 2:
+        return False
+    chance = ((lost & ~own).sum() + 1) / ((champion.correct & ~own).sum() + 2)
+    as_small = np.count_nonzero((sizes > 0) & (sizes <= 2 * sizes[label]))
+    found = len(np.unique(units[champion.correct & own]))
+    return bool(as_small * bdtrc(count - 1, found, chance) < 0.2)

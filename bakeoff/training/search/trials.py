@@ -104,7 +104,7 @@ def search_digest(params: Params, space: Space, workload: Workload, code: str) -
     """Of all that the scores follow from. `code` stands for the training code."""
     dataset, rows = workload.dataset, hashlib.sha256()
     arrays = [dataset.rows.numbers, dataset.rows.codes, dataset.labels]
-    arrays += [array for array in (dataset.groups, dataset.times) if array is not None]
+    arrays += [array for array in (dataset.units, dataset.times) if array is not None]
     arrays += [rows for fold in workload.split.folds for rows in (fold.train, fold.validation)]
     for array in arrays:
         rows.update(array.ravel().data)

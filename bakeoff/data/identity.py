@@ -1,0 +1,116 @@
+"""What makes two rows the same row, and two data sets the same data."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.data.links import chance_of_agreement, components, equal_pairs, kappa
+from bakeoff.serving.cells import Array, as_text, hash_each, hash_texts, loose, mix
+from bakeoff.serving.schema import Rows, Schema, fingerprints, identities
+
+
+def identified(dataset: Dataset) -> Dataset:
+    """With its identities, split keys and digest."""
+    prints = fingerprints(dataset.schema, dataset.rows)
+    low = not dataset.schema.image and (
+        _is_low_cardinality(dataset, prints) or _would_chain_subjects(dataset, prints)
+    )
+    schema = replace(dataset.schema, low_cardinality=low)
+    labels = hash_texts(schema.classes)[dataset.labels]
+    content = mix(mix(prints, "row") ^ labels, "label") ^ dataset.supplied_test
+    digest = hashlib.sha256(np.sort(content).data).hexdigest()[:32]
+    own = identities(schema, prints, labels)
+    keys = identities(schema, split_prints(schema, dataset.rows, prints), labels)
+    return replace(dataset, schema=schema, identities=own, split_keys=keys, digest=digest)
+
+
+def _is_low_cardinality(dataset: Dataset, prints: Array) -> bool:
+    """Whether many rows repeat, and chance explains it: the columns allow few distinct rows."""
+    repeated = np.count_nonzero(np.diff(np.sort(prints)) == 0) / len(prints)
+    if repeated < 0.2:
+        return False
+    _, first, counts = np.unique(prints, return_index=True, return_counts=True)
+    if len(counts) <= len(prints) / 20:
+        if _labels_differ(dataset, prints):
+            return True
+    # Copying a whole data set multiplies every count, and says nothing about its columns.
+    elif (copies := np.gcd.reduce(counts)) > 1 and 1 - copies * len(counts) / len(prints) < 0.2:
+        return False
+    # Were the columns independent, how often would two rows be equal?
+    distinct = dataset.rows.take(first)
+    chance_of_equal = 1.0
+    for column in (*distinct.numbers.T, *distinct.codes.T):
+        shares = np.bincount(np.unique(column, return_inverse=True)[1], counts) / len(prints)
+        chance_of_equal *= float(shares @ shares)
+        # Past twenty rows of each, the columns must allow hardly more rows than there are.
+        if chance_of_equal * min(len(prints), 20 * len(counts)) < repeated / 2:
+            return False
+    return True
+
+
+def _labels_differ(dataset: Dataset, prints: Array) -> bool:
+    """Among equal rows, too often for copies."""
+    # Neighbours in a file that is sorted by label would agree, so the rows are shuffled.
+    order = np.lexsort((mix(np.arange(len(prints), dtype=np.uint64), "shuffle"), prints))
+    equal = np.flatnonzero(np.diff(prints[order]) == 0)
+    agreement = np.mean(dataset.labels[order[equal]] == dataset.labels[order[equal + 1]])
+    return kappa(float(agreement), chance_of_agreement(dataset.labels)) < 0.6
+
+
+def _would_chain_subjects(dataset: Dataset, prints: Array) -> bool:
+    """Whether rows that are equal by chance would join much of the data into one unit."""
+    subjects = dataset.ids if dataset.groups is None else dataset.groups
+    if subjects is None or not (links := equal_pairs(prints)).size:
+        return False
+    own = equal_pairs(subjects)
+    alone, chained = (
+        np.bincount(components(each, len(prints))).max() for each in (own, np.hstack([own, links]))
+    )
+    return bool(chained > max(len(prints) / 4, 5 * alone))
+
+
+def split_prints(schema: Schema, rows: Rows, exact: Array) -> Array:
+    """Like the `exact` fingerprints, but of rounded values wherever those tell the rows apart.
+
+    They choose the split. So rows keep their side when a file is saved again with fewer digits, and
+    across releases: a champion of any age can be tested on rows that it has not seen.
+    """
+    if schema.image:
+        return exact
+    numeric, coded = (
+        np.argsort(list(map(loose, names))) for names in (schema.numeric, schema.coded)
+    )
+    texts = [
+        [loose(as_text(level)) if level != "NA" else "" for level in own] for own in rows.levels
+    ]
+    levels, hashes = list(map(hash_texts, texts)), []
+    for batch in map(rows.take, rows.batches()):
+        with np.errstate(over="ignore"):
+            numbers = batch.numbers.astype(np.float32)[:, numeric] + np.float32(0)
+        parts = [np.where(np.isnan(numbers), np.float32("nan"), numbers)]
+        parts += [levels[at][batch.codes[:, [at]]] for at in coded]
+        hashes.append(hash_each(np.hstack([np.ascontiguousarray(p).view(np.uint8) for p in parts])))
+    rounded = np.concatenate(hashes)
+    if np.diff(np.sort(rounded)).all():
+        return rounded
+    order = np.argsort(rounded)
+    merged = (np.diff(rounded[order]) == 0) & (np.diff(exact[order]) != 0)
+    return np.where(np.isin(rounded, rounded[order[1:][merged]]), exact, rounded)
+
+
+def stored_prints(schema: Schema, rows: Rows) -> Array:
+    """`split_prints` of rows that a stored model has parsed, whatever its release."""
+    numbers = rows.numbers if schema.image else rows.numbers.astype(np.float64)
+    rows = Rows(numbers, rows.codes, rows.levels)
+    return split_prints(schema, rows, fingerprints(schema, rows))
+
+
+def digest_of_format_1(dataset: Dataset) -> str:
+    """What runs of release 0.1.0 hold as `Dataset.digest`."""
+    schema, rows = dataset.schema, dataset.rows
+    prints = split_prints(schema, rows, fingerprints(schema, rows))
+    labels = hash_texts(schema.classes)[dataset.labels]
+    content = np.stack([dataset.supplied_test.astype(np.uint64), labels, prints])
+    return hashlib.sha256(content[:, np.lexsort(content)].tobytes()).hexdigest()[:32]

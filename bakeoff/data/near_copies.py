@@ -1,0 +1,180 @@
+"""Near-copies: rows far more alike than the rest of the data explains. See docs/splits.md.
+
+Distinct rows join up steadily as the likeness asked of them is loosened. Near-copies have all
+joined long before, and leave a plateau on which loosening joins few more.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.data.links import NO_LINKS, chance_of_agreement, components, equal_pairs, kappa
+from bakeoff.serving.cells import Array, loose
+from bakeoff.serving.likeness import GLANCE, Sketch, directions, kinds_of, part_prints
+
+PARTS = 8
+WINDOW = 3
+
+
+class Joins(NamedTuple):
+    total: float  # How many fewer sets than rows there are.
+    agreeing: float  # Of those joins, the ones between rows of one label.
+    largest: int = 1  # The rows in the largest set.
+
+
+NO_JOINS = Joins(0, 0)
+
+
+@dataclass(frozen=True)
+class Judge:
+    labels: Array
+    chance: float  # That two rows have one label.
+    fewest_sets: int  # Fewer are the classes themselves, or the few values of a column.
+
+    def are_copies(self, joins: Joins, looser: Joins, settled: Joins = NO_JOINS) -> bool:
+        """Whether the joins since `settled` stand out from those that `looser` adds."""
+        new, added = joins.total - settled.total, looser.total - joins.total
+        sets = len(self.labels) - joins.total
+        if not new or sets < self.fewest_sets:
+            return False
+        agreement = kappa((joins.agreeing - settled.agreeing) / new, self.chance)
+        if added <= (0.2 if agreement >= 0.7 else 0.02) * min(new, sets):
+            return True
+        # With no plateau, copies still share a label that the next nearest rows do not.
+        beyond = kappa((looser.agreeing - joins.agreeing) / added, self.chance)
+        many = min(new * (1 - self.chance), 3 * added) >= 50
+        small = joins.largest <= len(self.labels) / 25  # Or the sets are the classes' own clusters.
+        return bool(many and small and agreement >= 0.85 and beyond <= 0.35)
+
+
+def find_near_copies(dataset: Dataset) -> Array:
+    """Pairs of positions, [2, n], that link each set of near-copies."""
+    # One of each set of exact copies, in an order that the files' order cannot change.
+    distinct = np.unique(dataset.identities, return_index=True)[1]
+    labels = dataset.labels[distinct]
+    fewest = max(20, 5 * len(dataset.schema.classes), len(distinct) // 500)
+    if dataset.schema.low_cardinality or len(distinct) <= fewest:
+        return NO_LINKS
+    judge = Judge(labels, chance_of_agreement(labels), fewest)
+    links = [find(dataset, distinct, judge) for find in (_close, _mostly_equal)]
+    return np.asarray(distinct[np.hstack(links)])
+
+
+def typical_distance(points: Array) -> float:
+    return math.sqrt(2 * points[:: 1 + len(points) // GLANCE].var(axis=0, dtype=np.float64).sum())
+
+
+def _close(dataset: Dataset, distinct: Array, judge: Judge) -> Array:
+    schema, rows = dataset.schema, dataset.rows
+    points = Sketch.fit(schema, rows, distinct).points(schema, rows)[distinct]
+    if not (typical := typical_distance(points)):
+        return NO_LINKS
+    radii = typical * 2 ** (np.arange(-32, 1) / 2)
+    links, steps = _neighbours(points, kinds_of(schema, rows)[distinct], radii)
+    del points
+    joins = _joins_by_radius(links, steps, len(radii), judge)
+    # Two steps double the radius. A wider radius is taken only for further copies.
+    steps_to_take = [
+        step for step in range(len(radii) - 2) if judge.are_copies(joins[step], joins[step + 2])
+    ]
+    taken = None
+    for step in steps_to_take:
+        if taken is None or judge.are_copies(joins[step], joins[step + 2], joins[taken]):
+            taken = step
+    return NO_LINKS if taken is None else _without_crowds(links[:, steps <= taken], len(distinct))
+
+
+def _neighbours(points: Array, kinds: Array, radii: Array) -> tuple[Array, Array]:
+    """Close pairs of one kind, and the first of `radii` that reaches across each.
+
+    Rows are compared with the next few in the order of a k-d tree, for several random projections.
+    So the cost is nearly linear, however crowded the rows are.
+    """
+    from scipy.spatial import KDTree
+
+    links, steps, squares = [], [], (radii**2).astype(np.float32)
+    for turn in range(int(np.clip(400_000 // len(points), 2, 16))):
+        turned = points @ directions(points.shape[1], min(8, points.shape[1]), f"tree {turn}")
+        order = KDTree(turned, 4, compact_nodes=False, balanced_tree=False).indices
+        del turned
+        if kinds.any():
+            order = order[np.argsort(kinds[order], kind="stable")]
+        for start in range(0, len(order), 1 << 14):
+            some = order[start : start + (1 << 14) + WINDOW].astype(np.int32)
+            own, kind = points[some], kinds[some]
+            for apart in range(1, WINDOW + 1):
+                gaps = own[apart:] - own[:-apart]
+                square = np.einsum("ij,ij->i", gaps, gaps)
+                near = np.flatnonzero((square <= squares[-1]) & (kind[apart:] == kind[:-apart]))
+                links.append(np.stack([some[near], some[near + apart]]))
+                steps.append(np.searchsorted(squares, square[near]).astype(np.uint8))
+    return np.hstack(links), np.concatenate(steps)
+
+
+def _joins_by_radius(links: Array, steps: Array, radii: int, judge: Judge) -> list[Joins]:
+    sets = rows = len(judge.labels)
+    set_of, joins = np.arange(rows, dtype=np.int32), [NO_JOINS]
+    for step in range(radii):
+        ends = links[:, steps == step]
+        if not (ends := ends[:, set_of[ends[0]] != set_of[ends[1]]]).size:
+            joins.append(joins[-1])
+            continue
+        joined = components(set_of[ends], sets)
+        set_of, added = joined[set_of], sets - int(joined.max()) - 1
+        sets -= added
+        agreeing = added * np.mean(judge.labels[ends[0]] == judge.labels[ends[1]])
+        joins.append(Joins(rows - sets, joins[-1].agreeing + agreeing, np.bincount(set_of).max()))
+    return joins[1:]
+
+
+def _without_crowds(links: Array, rows: int) -> Array:
+    """A great many rows in one place, such as idle accounts, are a kind of case and no copies."""
+    set_of = components(links, rows)
+    sizes = np.bincount(set_of)
+    crowd = max(50, rows / 50, 5 * np.median(sizes[sizes > 1]))
+    return np.asarray(links[:, sizes[set_of[links[0]]] <= crowd])
+
+
+def column_parts(dataset: Dataset, rows: Array) -> list[list[int]]:
+    """The columns that vary, dealt into parts like cards, the most varied first."""
+    if dataset.schema.image:
+        return []
+    some, names = dataset.rows.take(rows[:: 1 + len(rows) // 2_000]), dataset.schema.features
+    counts = [len(np.unique(column)) for column in (*some.numbers.T, *some.codes.T)]
+    varied = [at for at, count in enumerate(counts) if count > 1]
+    varied.sort(key=lambda at: (-counts[at], loose(names[at])))
+    return [varied[part::PARTS] for part in range(min(PARTS, len(varied)))]
+
+
+def _mostly_equal(dataset: Dataset, distinct: Array, judge: Judge) -> Array:
+    """Rows that differ in a column or two, as one subject's rows in two exports do."""
+    if len(parts := column_parts(dataset, distinct)) < 3:
+        return NO_LINKS
+    prints = part_prints(dataset.schema, dataset.rows, parts)[:, distinct]
+    whole, everything = prints.sum(axis=0), range(len(parts))
+    one_in = 1 + len(distinct) // 100_000
+
+    def keys_without(omitted: frozenset[int]) -> Array:
+        return np.asarray(whole - sum(prints[part] for part in omitted))
+
+    @cache
+    def joins(omitted: frozenset[int]) -> Joins:
+        keys = keys_without(omitted)
+        some = np.flatnonzero(keys <= np.uint64((2**64 - 1) // one_in))  # Whole sets, at random.
+        left, right = judge.labels[some[equal_pairs(keys[some])]]
+        return Joins(one_in * len(left), one_in * int(np.sum(left == right)))
+
+    choices = [frozenset(out) for size in (1, 2) for out in combinations(everything, size)]
+    for omitted in sorted(choices, key=joins, reverse=True):
+        further = (omitted | {part} for part in everything if part not in omitted)
+        if joins(omitted).total and all(
+            len(looser) < len(parts) and judge.are_copies(joins(omitted), joins(looser))
+            for looser in further
+        ):
+            return _without_crowds(equal_pairs(keys_without(omitted)), len(distinct))
+    return NO_LINKS

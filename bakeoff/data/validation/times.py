@@ -1,0 +1,54 @@
+"""Finding the column that says when a row was, if the label depends on it. See docs/splits.md."""
+
+import numpy as np
+
+from bakeoff.data.dataset import Dataset
+from bakeoff.data.links import association
+from bakeoff.data.validation.candidates import BIRTH_NAME, EVENT_NAME, Candidate
+from bakeoff.data.validation.subjects import Choice
+from bakeoff.serving.cells import Array
+
+GENERATION = 30 * 365  # Dates over more days than this are more often of births than of events.
+
+
+def label_time(dataset: Dataset, candidates: list[Candidate], apart: Array) -> Choice | None:
+    """`apart` has one row of each unit, so that copies do not pass for a spell."""
+    found = []
+    for column in candidates:
+        is_event = column.is_named(EVENT_NAME)
+        if column.is_named(BIRTH_NAME) or not (column.kind == "date" or is_event):
+            continue
+        if column.kind == "text" or np.isnan(column.values).mean() > 0.1:
+            continue
+        in_order = _is_in_order(column.values, dataset.file_index)
+        if column.kind == "number" and not in_order:
+            continue
+        rows = apart[~np.isnan(column.values[apart])]
+        # Ties go by content: a file may be sorted by its label.
+        labels = dataset.labels[rows[np.lexsort((dataset.split_keys[rows], column.values[rows]))]]
+        places = np.arange(len(rows))
+        trend, *finer = (
+            association(places * bins // max(1, len(rows)) + 1, labels)
+            for bins in (8, 32, len(rows) // 5)
+        )
+        in_spells = max(finer) >= max(0.1 if in_order else 0.4, 2 * trend)
+        is_recent = np.nanmax(column.values) - np.nanmin(column.values) < GENERATION
+        tie = max(trend, *finer)
+        if tie >= 0.02 and (in_spells or is_event or (in_order and is_recent)):
+            how = "comes in spells of it" if in_spells else "changes with it"
+            found.append((in_order, tie, Choice(column, f"the label {how}")))
+    return max(found, key=lambda each: each[:2])[2] if found else None
+
+
+def _is_in_order(values: Array, files: Array) -> bool:
+    """Within each file, either way."""
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(values)[np.diff(files) == 0]
+    rises, falls = steps[steps > 0].sum(), -steps[steps < 0].sum()
+    return bool(min(rises, falls) < 0.5 * max(rises, falls))
+
+
+def precedes_a_class(dataset: Dataset, times: Array) -> bool:
+    """Whether the rows that would train, the earliest, lack a class that is common later."""
+    early = dataset.class_counts(np.flatnonzero(times <= np.nanquantile(times, 0.6)))
+    return bool((early[dataset.labels] == 0).mean() >= 0.1)

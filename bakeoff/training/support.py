@@ -1,0 +1,56 @@
+"""Whether one column carries nearly all of a model's skill, as a leak would."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bakeoff.config import layout
+from bakeoff.config.files import read_typed
+from bakeoff.data.dataset import ValidationSummary
+from bakeoff.serving.cells import Array
+from bakeoff.training.results import Training
+
+
+@dataclass(frozen=True)
+class Skill:
+    """How much likelier a model finds each row's own class than it finds that class at large."""
+
+    whole: float = 0.0
+    variance: float = 0.0
+    lost: dict[str, float] = field(default_factory=dict)  # By shuffling a column.
+
+
+def measure_skill(names: Sequence[str], probabilities: Array, labels: Array) -> Skill:
+    """`probabilities` has the rows with each column shuffled in turn, and last the rows whole."""
+    sizes = np.bincount(labels)
+    weights = 1 / (sizes[labels] * np.count_nonzero(sizes))  # A rare class counts in full.
+    at_large = np.einsum("r,crk->ck", weights, probabilities)[:, labels]
+    gains = probabilities[:, np.arange(len(labels)), labels] - at_large
+    *shuffled, whole = (gains @ weights).tolist()
+    variance = float(np.sum((weights * (gains[-1] - whole)) ** 2))
+    lost = {name: whole - rest for name, rest in zip(names, shuffled, strict=True)}
+    return Skill(whole, variance, lost)
+
+
+def sole_support(folds: Sequence[Skill]) -> str | None:
+    whole = sum(fold.whole for fold in folds)
+    if whole <= 4 * math.sqrt(sum(fold.variance for fold in folds)):
+        return None
+    names = dict.fromkeys(name for fold in folds for name in fold.lost)
+    lost = {name: sum(fold.lost.get(name, 0) for fold in folds) / whole for name in names}
+    first, *others = sorted(lost, key=lost.__getitem__, reverse=True)
+    return first if lost[first] >= 0.7 and others and lost[others[0]] <= 0.25 else None
+
+
+def open_question(variant: str, training: Training) -> str | None:
+    """What only the user can know, until `data.keep` says that they do."""
+    if training.support is None:
+        return None
+    if training.support in read_typed(layout.VALIDATION_SUMMARY, ValidationSummary).kept:
+        return None
+    return (
+        f"Nearly all the skill of {variant} comes from one column, {training.support[:80]!r}. "
+        "Is it known at prediction time? If so, list it in data.keep; if not, in data.ignore."
+    )
