@@ -42,9 +42,7 @@ def dataset_of(features, labels):
         rows = numeric_rows(features)
     zeros = np.zeros(len(rows), int)
     identities = hash_texts([str(row) for row in range(len(rows))])
-    return Dataset(
-        schema, rows, ["x"], "x", labels, identities, identities, zeros > 0, zeros, zeros
-    )
+    return Dataset(schema, rows, ["x"], "x", labels, *[identities] * 3, zeros > 0, zeros, zeros)
 
 
 def workload_of(features, labels, threads=2, **split):

@@ -18,6 +18,7 @@ from bakeoff.serving.cells import Array, loose
 from bakeoff.serving.likeness import GLANCE, Sketch, directions, kinds_of, part_prints
 
 PARTS = 8
+ALIKE = 0.7  # Kappa of the labels of linked rows.
 WINDOW = 3
 
 
@@ -36,20 +37,23 @@ class Judge:
     chance: float  # That two rows have one label.
     fewest_sets: int  # Fewer are the classes themselves, or the few values of a column.
 
+    def agreement(self, joins: Joins, before: Joins) -> float:
+        share = (joins.agreeing - before.agreeing) / (joins.total - before.total)
+        return kappa(share, self.chance)
+
     def are_copies(self, joins: Joins, looser: Joins, settled: Joins = NO_JOINS) -> bool:
         """Whether the joins since `settled` stand out from those that `looser` adds."""
         new, added = joins.total - settled.total, looser.total - joins.total
         sets = len(self.labels) - joins.total
         if not new or sets < self.fewest_sets:
             return False
-        agreement = kappa((joins.agreeing - settled.agreeing) / new, self.chance)
-        if added <= (0.2 if agreement >= 0.7 else 0.02) * min(new, sets):
+        agreement = self.agreement(joins, settled)
+        if added <= (0.2 if agreement >= ALIKE else 0.02) * min(new, sets):
             return True
         # With no plateau, copies still share a label that the next nearest rows do not.
-        beyond = kappa((looser.agreeing - joins.agreeing) / added, self.chance)
         many = min(new * (1 - self.chance), 3 * added) >= 50
         small = joins.largest <= len(self.labels) / 25  # Or the sets are the classes' own clusters.
-        return bool(many and small and agreement >= 0.85 and beyond <= 0.35)
+        return bool(many and small and agreement >= 0.85 and self.agreement(looser, joins) <= 0.35)
 
 
 def find_near_copies(dataset: Dataset) -> Array:
@@ -78,15 +82,21 @@ def _close(dataset: Dataset, distinct: Array, judge: Judge) -> Array:
     links, steps = _neighbours(points, kinds_of(schema, rows)[distinct], radii)
     del points
     joins = _joins_by_radius(links, steps, len(radii), judge)
-    # Two steps double the radius. A wider radius is taken only for further copies.
-    steps_to_take = [
-        step for step in range(len(radii) - 2) if judge.are_copies(joins[step], joins[step + 2])
-    ]
-    taken = None
-    for step in steps_to_take:
-        if taken is None or judge.are_copies(joins[step], joins[step + 2], joins[taken]):
-            taken = step
-    return NO_LINKS if taken is None else _without_crowds(links[:, steps <= taken], len(distinct))
+    if (step := _reach(joins, judge)) is None:
+        return NO_LINKS
+    return _without_crowds(links[:, steps <= step], len(distinct))
+
+
+def _reach(joins: list[Joins], judge: Judge) -> int | None:
+    """The radius that reaches all copies. Two steps double it."""
+    taken, settled, last = None, NO_JOINS, 0.0
+    for step, (own, looser) in enumerate(zip(joins, joins[2:], strict=False)):
+        new = own.total - settled.total
+        # The farthest copies come in ever smaller numbers, and other rows in ever larger.
+        is_tail = taken == step - 1 and 0 < new < last and judge.agreement(own, settled) >= ALIKE
+        if is_tail or judge.are_copies(own, looser, settled):
+            taken, settled, last = step, own, own.total - joins[step - 1].total if step else new
+    return taken
 
 
 def _neighbours(points: Array, kinds: Array, radii: Array) -> tuple[Array, Array]:

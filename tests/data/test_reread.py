@@ -30,7 +30,7 @@ def test_rows_come_in_the_terms_of_an_older_schema():
     write(table[:30], "a.csv")
     write(table[30:].iloc[:, ::-1], "b.csv")
     old, today = inspected(group="bed").dataset, inspected(ignore=["soil", "width"]).dataset
-    rows, groups = reread(params_for().data, today, old.schema, ROWS)
+    rows, groups, _ = reread(params_for().data, today, old.schema, ROWS)
     assert fingerprints(old.schema, rows).tolist() == old.identities[ROWS].tolist()
     assert groups.tolist() == old.groups[ROWS].tolist()
     assert len(reread(params_for().data, today, old.schema, ROWS[:0])[0]) == 0
@@ -49,11 +49,11 @@ def test_pixels_can_be_reread_for_a_model_of_any_form():
     ]
     for today in forms:
         for old in forms:
-            rows, groups = reread(params_for().data, today, old.schema, ROWS)
+            rows, groups, _ = reread(params_for().data, today, old.schema, ROWS)
             assert rows.numbers.tolist() == today.rows.numbers[ROWS].tolist()
             assert not groups.any()
     smaller = inspected("pictures", image=[2, 2, 1]).dataset
-    rows, _ = reread(params_for().data, forms[2], smaller.schema, ROWS)
+    rows, *_ = reread(params_for().data, forms[2], smaller.schema, ROWS)
     assert rows.numbers.tolist() == smaller.rows.numbers[ROWS].tolist()
     with pytest.raises(UserError, match="needs the columns 'pixel0'"):
         reread(params_for().data, forms[2], replace(forms[1].schema, image=None), ROWS)

@@ -22,7 +22,7 @@ def advice(accuracies, predictions=None, **training):
     leader = comparison.finished[board.best]
     held_out = [predictions] if predictions else leader.held_out
     leader = replace(leader, held_out=held_out, training=replace(leader.training, **training))
-    view = view_variant(leader, comparison.dataset.schema.classes)
+    view = view_variant(leader, comparison.dataset.schema.classes, None)
     steps = next_steps(comparison.params, board, view, 0)
     return [f"{step.title}: {step.code}" for step in steps]
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError, did_you_mean, listed
@@ -168,12 +168,18 @@ def _unused_schema(source: Source, options: Options, first: Batch, names: list[s
     found = infer_types(source, options, names, first)
     columns = {}
     for name, kind in found.columns.items():
-        has_words = table[name].astype("str").str.contains(r"\S\s+\S").mean() > 0.5
         if kind == "date":
             columns[name] = kind
-        elif kind != "nested" and (name in named or (kind == "category" and not has_words)):
+        elif kind != "nested" and (name in named or _holds_codes(table[name], kind)):
             columns[name] = "category"
     return Schema([], None, dict(list(columns.items())[:MOST_UNUSED]), found.spellings)
+
+
+def _holds_codes(column: Any, kind: str) -> bool:
+    cells = column.astype("str").str.removesuffix(".0")
+    if kind == "number":
+        return bool(cells.str.fullmatch("[0-9]{5,}").all() and cells.str.len().nunique() == 1)
+    return bool(cells.str.contains(r"\S\s+\S").mean() < 0.5)
 
 
 def _features(

@@ -33,7 +33,7 @@ def named_group(dataset: Dataset, candidates: list[Candidate]) -> Choice | None:
             continue
         tie = association(column.codes, dataset.labels)
         # Who orders rows by time may well mean to predict later rows of the same subjects.
-        if (dataset.times is None or tie >= TIED) and not counts_rows(dataset, column.codes).any():
+        if dataset.times is None or tie >= TIED:
             choices.append((max(tie, TIED * is_subject), -subjects, column))
     if not choices:
         return None
@@ -103,8 +103,8 @@ def is_a_group(column: Candidate) -> bool:
 
 
 def _can_split(dataset: Dataset, codes: Array) -> bool:
-    """Not if one value has much of the data, or if the values are the classes over again."""
-    if np.bincount(codes)[1:].max() > len(codes) / 3:
+    """Not by a counter, a value that has much of the data, or the classes over again."""
+    if np.bincount(codes)[1:].max() > len(codes) / 3 or counts_rows(dataset, codes).any():
         return False
     classes = len(dataset.schema.classes)
     pairs = np.unique(codes.astype(np.int64) * classes + dataset.labels)
