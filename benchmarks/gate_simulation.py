@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from bakeoff.promotion.gate import judge
+from bakeoff.serving.class_output import ClassOutput
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks import table
 
@@ -19,9 +20,14 @@ EVEN = (1 / 3, 1 / 3, 1 / 3)
 ERRS_20, ERRS_15, ERRS_10 = 1.652, 1.908, 2.230  # skills, by percent of errors on three classes
 
 
-def predictions_from(labels, logits):
+def predictions_from(labels, logits, trained=None):
+    """With the floor of a calibrated model that has `trained` on so many rows, or with none."""
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return Predictions(labels, logits.argmax(axis=1), odds / odds.sum(axis=1, keepdims=True))
+    floor = 1 / (logits.shape[1] * (trained + 1)) if trained else 0.0
+    output = ClassOutput(list(range(logits.shape[1])), floor=floor)
+    probabilities = odds / odds.sum(axis=1, keepdims=True)
+    probabilities = output.calibrate(probabilities) if trained else probabilities
+    return Predictions(labels, logits.argmax(axis=1), probabilities, floor)
 
 
 def models(rng, labels, classes, skills):
@@ -31,7 +37,7 @@ def models(rng, labels, classes, skills):
     for skill in skills:
         evidence = shared + np.sqrt(0.3) * rng.normal(size=shape)
         evidence[np.arange(len(labels)), labels] += skill
-        yield predictions_from(labels, np.mean(skill) * evidence)
+        yield predictions_from(labels, np.mean(skill) * evidence, trained=4 * len(labels))
 
 
 def stated(labels, truth):
@@ -50,6 +56,13 @@ def grouped(rng, rows):
     labels, groups = rng.integers(3, size=rows), rng.integers(rows // 5, size=rows)
     skills = [ERRS_20 + rng.normal(size=rows // 5)[groups] for _ in range(2)]
     return *models(rng, labels, 3, skills), groups.astype(np.uint64)
+
+
+def copied(rng, rows):
+    """Each row is there 2, 5 or 10 times."""
+    challenger, champion, _ = pair(rng, rows)
+    originals = np.repeat(np.arange(rows), rng.choice([2, 5, 10], rows))[:rows]
+    return challenger.take(originals), champion.take(originals), originals
 
 
 def rare_rows(rng, rows, rate):
@@ -82,7 +95,7 @@ def gain(metric, challenger, champion):
     return gap if metric.higher_is_better else -gap
 
 
-def rates(draw, rows, trials, metrics=METRICS, at_margin=False):
+def rates(draw, rows, trials, metrics=METRICS, at_margin=False, earlier=0):
     """For each metric, the shares of trials in which the gate and a plain `>` promote."""
     rng = np.random.default_rng(rows)
     margins = dict.fromkeys(metrics, 0.0)
@@ -95,8 +108,29 @@ def rates(draw, rows, trials, metrics=METRICS, at_margin=False):
         names = [str(label) for label in range(challenger.probabilities.shape[1])]
         for metric, margin in margins.items():
             options = {"confidence": 0.95, "margin": margin, "floor": None, "units": groups}
-            verdict = judge(table.METRICS[metric], challenger, champion, names, **options)
+            verdict = judge(
+                table.METRICS[metric], challenger, champion, names, earlier=earlier, **options
+            )
             promoted[metric] += verdict.passed, (verdict.difference or 0) > -margin
+    return {metric: counts / trials for metric, counts in promoted.items()}
+
+
+def in_turn(rows, trials, metrics=METRICS, challengers=52):
+    """Like `rates`, for any of many equal challengers that meet one champion on the same rows."""
+    rng = np.random.default_rng(rows)
+    promoted = {metric: np.zeros(2) for metric in metrics}
+    options = {"confidence": 0.95, "margin": 0.0, "floor": None}
+    for _ in range(trials):
+        champion, *others = models(
+            rng, rng.integers(3, size=rows), 3, [ERRS_20] * (challengers + 1)
+        )
+        for name in metrics:
+            metric = table.METRICS[name]
+            ahead = [pair for pair in enumerate(others) if gain(metric, pair[1], champion) > 0]
+            verdicts = (
+                judge(metric, one, champion, "abc", earlier=at, **options) for at, one in ahead
+            )
+            promoted[name] += any(verdict.passed for verdict in verdicts), bool(ahead)
     return {metric: counts / trials for metric, counts in promoted.items()}
 
 
@@ -109,6 +143,7 @@ def scenarios(rows):
         "Equal models": (pair, {}),
         "Equal, one class of 5%": (partial(pair, shares=(0.95, 0.05)), {}),
         "Equal, groups": (grouped, {}),
+        "Equal, copies": (copied, {}),
         "At the margin, 8 uneven classes": (
             partial(pair, shares=many / many.sum(), skills=(2.3, 2.4)),
             {"at_margin": True},
@@ -122,11 +157,11 @@ def scenarios(rows):
             partial(confident_errors, rate=rate, error=1e-7, doubt=1e-7),
             loss,
         ),
-        "First champion, blind": (blind, {}),
-        "Not covered: sure to 0.001, rare errors at 1e-7": (
+        "Equal loss, sure to 0.001, rare errors at 1e-7": (
             partial(confident_errors, rate=rate / 2, error=1e-7, doubt=1e-3),
             loss,
         ),
+        "First champion, blind": (blind, {}),
         "Power: errors fall from 20% to 15%": (partial(pair, skills=(ERRS_15, ERRS_20)), {}),
     }
 
@@ -140,11 +175,18 @@ def main():
         for rows in SIZES:
             draw, options = scenarios(rows)[name]
             found = rates(draw, rows, trials if rows < 10_000 else trials // 4, **options)
-            cells = [
-                "{:.1f} ({:.0f})".format(*100 * found[m]) if m in found else "" for m in METRICS
-            ]
-            title = name if rows == SIZES[0] else ""
-            print(f"| {title} | {rows:,} | " + " | ".join(cells) + " |", flush=True)
+            print_row(name if rows == SIZES[0] else "", rows, found)
+    better = partial(pair, skills=(ERRS_15, ERRS_20))
+    print_row("The same, as the twentieth", 2000, rates(better, 2000, trials, earlier=19))
+    for rows in (500, 2000):
+        print_row(
+            "Any of 52 equal models in turn" * (rows == 500), rows, in_turn(rows, trials // 2)
+        )
+
+
+def print_row(title, rows, found):
+    cells = ["{:.1f} ({:.0f})".format(*100 * found[m]) if m in found else "" for m in METRICS]
+    print(f"| {title} | {rows:,} | " + " | ".join(cells) + " |", flush=True)
 
 
 if __name__ == "__main__":

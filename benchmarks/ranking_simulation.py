@@ -25,6 +25,13 @@ def drawn(rng, variants, better, folds, seeds, luck, rows=600):
     return [[next(fits) for _ in range(seeds)] for _ in range(variants)], np.arange(rows) % folds
 
 
+def copied(rng, variants, better, times):
+    """Every row is there so many times."""
+    held_out, folds = drawn(rng, variants, better, folds=1, seeds=1, luck=0)
+    originals = np.repeat(np.arange(len(folds)), times)
+    return [[seeds[0].take(originals)] for seeds in held_out], folds[originals], originals
+
+
 def fitted(rng, variants, better, folds, seeds, fit, rows=200):
     """Really cross-validated models. Each variant has its own, equally telling, features."""
     labels, fold_of = rng.integers(2, size=rows), np.arange(rows) % folds
@@ -57,6 +64,7 @@ def nearest_neighbour(features, labels, queries):
 
 DESIGNS = {
     "One split": partial(drawn, folds=1, seeds=1, luck=0),
+    "One split, each row 10 times": partial(copied, times=10),
     "One split, 2 seeds": partial(drawn, folds=1, seeds=2, luck=0.03),
     "One split, 3 seeds": partial(drawn, folds=1, seeds=3, luck=0.03),
     "One split, 2 erratic seeds": partial(drawn, folds=1, seeds=2, luck=0.3),
@@ -67,7 +75,7 @@ DESIGNS = {
     "5 folds, fitted discriminant": partial(fitted, folds=5, seeds=1, fit=discriminant),
     "5 folds, fitted nearest neighbour": partial(fitted, folds=5, seeds=1, fit=nearest_neighbour),
     "5 folds, 3 seeds, fitted discriminant": partial(fitted, folds=5, seeds=3, fit=discriminant),
-    "Not covered: one split, 1 erratic seed": partial(drawn, folds=1, seeds=1, luck=0.3),
+    "Equal settings, unequal fits: 1 erratic seed": partial(drawn, folds=1, seeds=1, luck=0.3),
 }
 
 
@@ -75,9 +83,9 @@ def clear_wins(design, metric, variants, better, trials):
     """The share of trials with a clear winner; if one variant is better, only its wins count."""
     rng, wins = np.random.default_rng(variants), 0
     for _ in range(trials):
-        held_out, folds = design(rng, variants, better)
+        held_out, folds, *units = design(rng, variants, better)
         named = {str(number): seeds for number, seeds in enumerate(held_out)}
-        leader, *others = rank_variants(table.METRICS[metric], named, folds, 0.95)
+        leader, *others = rank_variants(table.METRICS[metric], named, folds, 0.95, *units)
         alone = not any(other.tied_with_best for other in others)
         wins += alone and (not better or leader.name == "0")
     return wins / trials

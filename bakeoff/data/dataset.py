@@ -31,6 +31,7 @@ class Dataset:
     groups: Array | None = None  # uint64 hashes of the `data.group` column; zero for none.
     times: Array | None = None  # float64 values of the `data.time` column.
     ids: Array | None = None  # Like `groups`, of the `data.id` column.
+    periods: Array | None = None  # See `periods.find_periods`.
 
     def take(self, rows: Array) -> "Dataset":
         arrays: Any = {name: array[rows] for name, array in self.arrays().items() if len(array)}

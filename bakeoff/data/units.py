@@ -52,4 +52,7 @@ def find_units(dataset: Dataset, rows: Array, salt: str) -> Units:
 def independent_units(dataset: Dataset, rows: Array) -> Array | None:
     """What intervals, the ranking and the gate count. None: each row."""
     units = dataset.units[rows]
+    if dataset.periods is not None:
+        links = np.hstack([equal_pairs(units), equal_pairs(dataset.periods[rows])])
+        units = components(links, len(rows))
     return None if np.diff(np.sort(units)).all() else units

@@ -208,6 +208,8 @@ def _against(
             f"{judgement.reason.removesuffix('.')}; {draft.left_out:,} of the {len(seen):,} test "
             f"rows were left out because {who} has seen them."
         )
+        if not draft.rows:
+            reason += " It takes new rows, or --force."
         judgement = replace(judgement, reason=reason)
     spent = float(f"{error_to_spend(gate.confidence, earlier):.3g}")
     return judgement, replace(draft, challengers_judged=round(earlier) + 1, error=spent)

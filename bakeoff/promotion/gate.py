@@ -90,6 +90,8 @@ def judge(
             outlook = f"about {needed:,} test rows would settle it"
         if champion is not None and (enough := _two_digits_up(1e-9 - gain.low)) < 0.1:
             outlook += f"; a gate.margin of {enough:g} would accept it"
+        if math.isinf(metric.largest_difference) and not challenger.floor:
+            outlook += "; with `calibrate: true` it would take less"
         reason = f"Too close to call against {rival} ({evidence}): {outlook}."
     outright = passed and gain.low > 0
     return Judgement(passed, outright, reason, rows, gain.difference, gain.low, gain.high, needed)

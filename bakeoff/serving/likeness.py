@@ -1,5 +1,6 @@
 """What rows still share after a small change: a place in a sketch, or most of their columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,16 +31,17 @@ class Sketch:
         return cls(centre.tolist(), np.where(scale > 1e-12 * abs(centre), scale, 1).tolist())
 
     def points(self, schema: Schema, rows: Rows) -> Array:
-        basis = _waves(*schema.image) if schema.image else _by_name(schema.numeric)
-        points = np.empty((len(rows), basis.shape[1]), np.float32)
-        centre, scale = np.array(self.centre), np.array(self.scale)
+        basis, centre, scale = _by_name(schema.numeric), np.array(self.centre), np.array(self.scale)
+
+        def of_numbers(values: Array) -> Array:
+            with np.errstate(over="ignore"):
+                scaled = ((values - centre) / scale).clip(-1e6, 1e6).astype(np.float32)
+            return np.asarray(np.where(np.isnan(scaled), np.float32(0), scaled) @ basis)
+
+        project = _low_frequencies(*schema.image) if schema.image else of_numbers
+        points = np.empty((len(rows), project(rows.numbers[:0]).shape[1]), np.float32)
         for span in rows.batches(CELLS_IN_CACHE):
-            values = rows.numbers[span]
-            if not schema.image:
-                with np.errstate(over="ignore"):
-                    values = ((values - centre) / scale).clip(-1e6, 1e6)
-                values[np.isnan(values)] = 0
-            points[span] = values.astype(np.float32) @ basis
+            points[span] = project(rows.numbers[span])
         return points
 
 
@@ -50,15 +52,22 @@ def _by_name(names: list[str]) -> Array:
     return basis[np.argsort(np.argsort(list(map(loose, names))))].astype(np.float32)
 
 
-def _waves(height: int, width: int, channels: int) -> Array:
-    """The lowest frequencies of the cosine transform, which resizing and JPEG leave alone."""
+def _low_frequencies(height: int, width: int, channels: int) -> Callable[[Array], Array]:
+    """Those of the cosine transform, which resizing and JPEG leave alone."""
 
     def along(size: int) -> Array:
         frequencies = np.arange(min(size, 6 if channels == 1 else 4))
         waves = np.cos(np.pi * np.outer(np.arange(size) + 0.5, frequencies) / size)
-        return np.asarray(waves / np.linalg.norm(waves, axis=0))
+        return np.asarray(waves / np.linalg.norm(waves, axis=0), np.float32)
 
-    return np.kron(np.kron(along(height), along(width)), np.eye(channels)).astype(np.float32)
+    down, across = along(height).T, np.kron(along(width), np.eye(channels, dtype=np.float32))
+
+    def of_pixels(pixels: Array) -> Array:
+        lines = pixels.reshape(-1, width * channels).astype(np.float32) @ across
+        waves = down @ lines.reshape(-1, height, across.shape[1])
+        return np.asarray(waves.reshape(-1, len(down) * across.shape[1]))
+
+    return of_pixels
 
 
 def directions(inputs: int, outputs: int, salt: str) -> Array:

@@ -10,6 +10,7 @@ from bakeoff.config.sections import SplitParams
 from bakeoff.data.memory import remember
 from bakeoff.data.reading.rows import hash_keys
 from bakeoff.data.split import make_split
+from bakeoff.data.units import independent_units
 from bakeoff.serving.cells import as_text, hash_texts, loose
 from bakeoff.serving.memory import Memory
 from tests.data.samples import inspected, write
@@ -86,6 +87,7 @@ def test_an_id_that_some_rows_lack_still_keeps_the_others_together():
 
 def test_a_few_stores_and_a_telling_quantity_stay_features(rng):
     table = noise(3000).assign(store_id=rng.integers(40, size=3000))
+    table["device"] = rng.choice([f"phone {letter}" for letter in "abcdefghijklmno"], 3000)
     table["score"] = rng.integers(100, size=3000)
     table["kind"] = np.where(table.score + rng.normal(0, 5, 3000) > 50, "yes", "no")
     found = read(table)
@@ -243,6 +245,14 @@ def test_a_date_that_says_nothing_of_the_label_stays_a_feature():
     table = spells().assign(kind=noise(2000).kind)
     assert not read(table).chosen
     assert not read(repeated(table[::4], 5, 1e-3).sort_values("seen_on")).chosen
+
+
+def test_spells_are_counted_as_periods_only_if_the_features_drift(rng):
+    table = spells()
+    telling = read(table.assign(x0=table.x0 + 3 * (table.kind == "yes"))).dataset
+    assert independent_units(telling, np.arange(2000)) is None
+    drifting = read(table.assign(x0=rng.normal(size=2000).cumsum())).dataset
+    assert 10 <= len(set(independent_units(drifting, np.arange(2000)))) <= 40  # Of 40 spells.
 
 
 def test_classes_collected_one_after_another_lose_their_date():

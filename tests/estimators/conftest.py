@@ -1,8 +1,11 @@
 import shutil
 import sys
+from functools import partial
 
 import pytest
 
+from bakeoff.config import layout
+from bakeoff.data.memory import remember
 from bakeoff.training import train as training
 from bakeoff.training.results import load_training
 from tests.projects import REPOSITORY
@@ -23,7 +26,10 @@ def custom_folder(tmp_path, monkeypatch):
 def train(custom_folder, monkeypatch):
     """Runs the train stage of a variant named x, on small images."""
     shutil.copytree(REPOSITORY / "stages", "stages")
-    monkeypatch.setattr(training, "load_workload", lambda threads: images((6, 6, 2), 30, folds=2))
+    workload = partial(images, (6, 6, 2), 30, folds=2)
+    monkeypatch.setattr(training, "load_workload", lambda threads: workload())
+    layout.SPLIT.mkdir(parents=True)
+    remember(workload().dataset, workload().split.train).save(layout.SEEN)
 
     def train(**keys):
         training.train_variant(params_of(keys), "x")

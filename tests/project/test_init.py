@@ -70,7 +70,7 @@ def test_a_project_goes_from_a_file_to_predictions_and_takes_a_new_batch(tmp_pat
 
 
 def test_a_small_table_gets_folds_and_the_tuned_models(init):
-    params = init(flowers().assign(id=range(600)), "--target", "KIND")
+    params = init(flowers().assign(id=range(600)), "--target", "KIND", "--id", "false")
     assert (params.data.target, params.data.ignore, params.data.image) == ("kind", ["id"], None)
     assert (params.split.folds, params.metric) == (5, "accuracy")
     assert list(params.variants) == ["linear", "tabular", "boosted", "ensemble"]

@@ -319,13 +319,15 @@ def test_a_damaged_champion_is_an_error_that_force_can_replace(project):
     assert promote(forced_for="Lost files").verdict == "promoted"
 
 
-def test_the_verdict_says_when_the_test_rows_are_worn(project, monkeypatch):
-    monkeypatch.setattr("bakeoff.promotion.challenge.MANY_CHALLENGERS", 2)
-    assert "fresh test rows" not in promote().reason
-    reproduce(flowers(1000).iloc[:950])
-    assert "have now judged 2 challengers" in promote().reason
-    reproduce(flowers(1000, seed=1))
-    assert promote().challengers_judged == 1
+def test_deleting_the_champion_makes_no_first_champion_of_a_worse_model(project):
+    champion = promote().version
+    reproduce(variants={"only": STUMPS})
+    assert promote().verdict == "held"
+    client().delete_model_version("flowers", str(champion))
+    for _ in range(2):
+        decision = promote()
+        assert decision.verdict == "held" and "--force" in decision.reason and alias() is None
+    assert promote(forced_for="Start again").verdict == "promoted"
 
 
 def test_a_chosen_variant_faces_the_same_gate(project):

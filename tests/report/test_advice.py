@@ -8,6 +8,7 @@ from bakeoff.report.comparison import load_comparison
 from bakeoff.report.leaderboard import build_leaderboard
 from bakeoff.report.views import view_variant
 from bakeoff.statistics.metric import Predictions
+from bakeoff.training.support import open_question
 from tests.report.results import write_results
 
 RISING = [
@@ -22,6 +23,7 @@ def advice(accuracies, predictions=None, **training):
     leader = comparison.finished[board.best]
     held_out = [predictions] if predictions else leader.held_out
     leader = replace(leader, held_out=held_out, training=replace(leader.training, **training))
+    board = replace(board, question=open_question(board.best, leader.training))
     view = view_variant(leader, comparison.dataset.schema.classes, None)
     steps = next_steps(comparison.params, board, view, 0)
     return [f"{step.title}: {step.code}" for step in steps]
@@ -41,7 +43,7 @@ def test_a_guess_is_neither_promoted_nor_tuned():
     [
         ({"curves": RISING}, "early_stopping"),
         ({"shifted": {"0": 0.97, "1": 0.95, "2": 0.5}}, "augment"),
-        ({"importance": {"length": 0.6, "width": 0.01}}, "“length” is no leak"),
+        ({"support": "length"}, "“length” is no leak"),
     ],
 )
 def test_a_weak_spot_is_named_only_when_it_is_there(finding, step):

@@ -29,7 +29,7 @@ def test_held_out_rows_decide_the_order_and_test_rows_do_not(metric):
     assert column(board, "tied_with_best") == [True, False]
     strong, weak = column(board, "test_score")
     assert (strong > weak) == (metric == "log_loss")
-    assert board.summary.startswith("strong leads with")
+    assert board.summary.startswith("This fit of strong leads with")
     assert "ahead of weak" in board.summary
 
 
@@ -69,10 +69,10 @@ def test_a_removed_variant_leaves_though_its_folder_stays():
 
 def test_seed_luck_is_either_measured_or_owned_up_to():
     once = console_leaderboard(leaderboard_of({"a": 0.9, "b": 0.7}))
-    assert "seed luck is not measured" in once
+    assert "the fitted models and not their settings" in once
     assert "spread" not in once
     often = console_leaderboard(leaderboard_of({"a": 0.9, "b": 0.7}, folds=3, repeats=4))
-    assert "not measured" not in often
+    assert "fitted models" not in often and "This fit" not in often
     assert "600 out-of-fold rows, 3 folds, 4 seeds" in often
     assert "spread" in often.splitlines()[2]
 

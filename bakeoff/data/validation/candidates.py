@@ -16,7 +16,7 @@ SUBJECTS = (
     "account|acct|household|device|machine|speaker|writer|author|player|driver|animal"
 )
 SUBJECT_NAME = re.compile(rf"({SUBJECTS})( ?(id|no|nr|nbr|num|number|key|code|ref|name|hash))?")
-ID_NAME = re.compile(r"(.+ )?(id|uid|uuid|guid|mrn)|id .+|(record|case|order|session|row)id")
+ID_WORDS = re.compile(r"(.+ )?(id|uid|uuid|guid|mrn)|id .+|(record|case|order|session|row)id")
 COUNTER_NAME = re.compile(r"unnamed \d+|index|idx|row ?(names?|num\w*|no|id)?|line|n|no|nr")
 BIRTH_NAME = re.compile(r".*(birth|born|geburt|geboorte|naissance|nacimiento|nasci|\bdob\b).*")
 EVENT_NAME = re.compile(
@@ -70,7 +70,7 @@ class Candidate:
 
 def is_id_name(name: str) -> bool:
     words = words_of(name)
-    named = SUBJECT_NAME.fullmatch(words) or ID_NAME.fullmatch(words)
+    named = SUBJECT_NAME.fullmatch(words) or ID_WORDS.fullmatch(words)
     return bool(named and not COUNTER_NAME.fullmatch(words))
 
 

@@ -1,5 +1,6 @@
 """Settling `data.id`, `data.group` and `data.time` where they are unset, and so the units."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.identity import identified
 from bakeoff.data.links import equal_pairs
 from bakeoff.data.near_copies import find_near_copies
+from bakeoff.data.periods import find_periods
 from bakeoff.data.units import with_units
 from bakeoff.data.validation import subjects, times
 from bakeoff.data.validation.candidates import Candidate
@@ -86,8 +88,9 @@ def settle_keys(
     lacks_id = data.id is None and keys.dataset.ids is None
     if lacks_id and (choice := subjects.unique_id(keys.dataset, keys.candidates)):
         keys.take("id", choice)
-    if not (keys.dataset.schema.columns or keys.dataset.schema.image):
-        return keys
+    image, width = dataset.schema.image, dataset.rows.numbers.shape[1]
+    if not (math.prod(image) == width if image else keys.dataset.schema.columns):
+        return keys  # Validation will say what is wrong.
 
     # An id that params.yaml does not name moves no row: the champion would have seen the test rows.
     by_id = drafting or data.id is not None
@@ -101,6 +104,12 @@ def settle_keys(
     shared = _tie(keys, apart) if data.group is None and before.groups is None else None
     if (keys.dataset is not before or shared is not None) and keys.dataset.schema.columns:
         near = _find_units(keys, data, by_id, shared)
+    if (periods := find_periods(keys.dataset)) is not None:
+        keys.dataset = replace(keys.dataset, periods=periods)
+        keys.notes.append(
+            "The label comes in spells and the features drift, so intervals and the gate count "
+            f"periods of time, not rows. The data spans {len(np.unique(periods)):,} of them."
+        )
     if near:
         keys.notes.append(
             f"Near-copies stay in one split; there are {near:,} among the rows. If they are "

@@ -27,7 +27,7 @@ def named_group(dataset: Dataset, candidates: list[Candidate]) -> Choice | None:
         if not (is_folder or (column.names_an_id and column.is_whole)):
             continue
         subjects, rows = int(column.codes.max()), np.count_nonzero(column.codes)
-        is_subject = is_folder or column.is_named(SUBJECT_NAME)
+        is_subject = is_folder or (column.is_named(SUBJECT_NAME) and _are_numbered(column))
         fewest = 5 if is_folder else 10 if is_subject else max(ENOUGH_ROWS, rows / 50)
         if not (fewest <= subjects <= 0.9 * rows and _can_split(dataset, column.codes)):
             continue
@@ -41,6 +41,11 @@ def named_group(dataset: Dataset, candidates: list[Candidate]) -> Choice | None:
     what = "the images lie in" if dataset.schema.image_files else "an id that repeats, with"
     unit = "sub-folders" if dataset.schema.image_files else "values"
     return Choice(column, f"{what} {column.codes.max():,} {unit}")
+
+
+def _are_numbered(column: Candidate) -> bool:
+    """A `device` or `subject` whose values are plain words is as likely a category."""
+    return all(any(map(str.isdigit, level)) for level in (column.levels or [])[1:4])
 
 
 def unique_id(dataset: Dataset, candidates: list[Candidate]) -> Choice | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.data.links import association
+from bakeoff.data.periods import NOTABLE, association_in_runs
 from bakeoff.data.validation.candidates import BIRTH_NAME, EVENT_NAME, Candidate
 from bakeoff.data.validation.subjects import Choice
 from bakeoff.serving.cells import Array
@@ -26,12 +26,10 @@ def label_time(dataset: Dataset, candidates: list[Candidate], apart: Array) -> C
         rows = apart[~np.isnan(column.values[apart])]
         # Ties go by content: a file may be sorted by its label.
         labels = dataset.labels[rows[np.lexsort((dataset.split_keys[rows], column.values[rows]))]]
-        places = np.arange(len(rows))
         trend, *finer = (
-            association(places * bins // max(1, len(rows)) + 1, labels)
-            for bins in (8, 32, len(rows) // 5)
+            association_in_runs(labels, length) for length in (len(rows) // 8, len(rows) // 32, 5)
         )
-        in_spells = max(finer) >= max(0.1 if in_order else 0.4, 2 * trend)
+        in_spells = max(finer) >= max(NOTABLE if in_order else 0.4, 2 * trend)
         is_recent = np.nanmax(column.values) - np.nanmin(column.values) < GENERATION
         tie = max(trend, *finer)
         if tie >= 0.02 and (in_spells or is_event or (in_order and is_recent)):

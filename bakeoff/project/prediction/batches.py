@@ -166,6 +166,8 @@ def _id_column(schema: Schema, batch: Batch, ignored: Collection[int | str]) -> 
     """The column that tells the input's rows apart: named like an id, or ignored and unique."""
     if batch.table is None:
         return None
+    if schema.id and batch.column(schema.id) is not None:
+        return schema.id
     names: list[str] = [
         name for name in batch.table.columns.drop_duplicates(keep=False) if name != schema.target
     ]
@@ -174,6 +176,7 @@ def _id_column(schema: Schema, batch: Batch, ignored: Collection[int | str]) -> 
     named = [name for name in named if name == "Unnamed: 0" or not name.startswith("Unnamed: ")]
     unused = [name for name in named if name not in schema.columns]
     unused.sort(key=lambda name: name.startswith("Unnamed"))
+    ignored = [*ignored, *filter(None, [schema.group])]
     unique = [name for name in map(str, ignored) if name in names and batch.table[name].is_unique]
     texts = [name for name in named if schema.columns.get(name) == "category"]
     return next(

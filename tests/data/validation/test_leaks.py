@@ -37,7 +37,7 @@ def test_counters_and_recodings_are_left_out_unless_kept(shuffled):
 )
 def test_kinds_of_leak(values, reason):
     write(noise().assign(x=values))
-    assert reason in inspected().left_out["x"]
+    assert reason in inspected(id=False).left_out["x"]
 
 
 @pytest.mark.parametrize("seed", range(5))
