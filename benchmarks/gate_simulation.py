@@ -4,6 +4,7 @@ python benchmarks/gate_simulation.py [--trials N]
 """
 
 import argparse
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -82,7 +83,7 @@ def confident_errors(rng, rows, rate, error, doubt):
     labels = rng.integers(2, size=rows)
     bold = np.where(rare_rows(rng, rows, rate), error, 1 - doubt)
     steady = np.full(rows, error**rate * (1 - doubt) ** (1 - rate))
-    return stated(labels, bold), stated(labels, steady), None
+    return replace(stated(labels, bold), floor=error), stated(labels, steady), None
 
 
 def blind(rng, rows):
@@ -135,8 +136,8 @@ def in_turn(rows, trials, metrics=METRICS, challengers=52):
 
 
 def scenarios(rows):
-    # Just over three rare rows expected is the hardest case: one sample in twenty shows none.
-    rate = 3.1 / rows
+    # The hardest case: just under 3% of samples show none of the rare rows.
+    rate = 3.55 / rows
     many = 1 / np.arange(1, 9)
     loss = {"metrics": ["log_loss"]}
     return {

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.data.links import chance_of_agreement, components, equal_pairs, kappa
+from bakeoff.data.links import association, components, equal_pairs
 from bakeoff.serving.cells import Array, as_text, hash_each, hash_texts, loose, mix
 from bakeoff.serving.schema import Rows, Schema, fingerprints, identities
 
@@ -31,9 +31,11 @@ def _is_low_cardinality(dataset: Dataset, prints: Array) -> bool:
     repeated = np.count_nonzero(np.diff(np.sort(prints)) == 0) / len(prints)
     if repeated < 0.2:
         return False
-    _, first, counts = np.unique(prints, return_index=True, return_counts=True)
+    _, first, codes, counts = np.unique(
+        prints, return_index=True, return_inverse=True, return_counts=True
+    )
     if len(counts) <= len(prints) / 20:
-        if _labels_differ(dataset, prints):
+        if association(codes + 1, dataset.labels) < 0.6:  # Copies would share their labels.
             return True
     # Copying a whole data set multiplies every count, and says nothing about its columns.
     elif (copies := np.gcd.reduce(counts)) > 1 and 1 - copies * len(counts) / len(prints) < 0.2:
@@ -48,15 +50,6 @@ def _is_low_cardinality(dataset: Dataset, prints: Array) -> bool:
         if chance_of_equal * min(len(prints), 20 * len(counts)) < repeated / 2:
             return False
     return True
-
-
-def _labels_differ(dataset: Dataset, prints: Array) -> bool:
-    """Among equal rows, too often for copies."""
-    # Neighbours in a file that is sorted by label would agree, so the rows are shuffled.
-    order = np.lexsort((mix(np.arange(len(prints), dtype=np.uint64), "shuffle"), prints))
-    equal = np.flatnonzero(np.diff(prints[order]) == 0)
-    agreement = np.mean(dataset.labels[order[equal]] == dataset.labels[order[equal + 1]])
-    return kappa(float(agreement), chance_of_agreement(dataset.labels)) < 0.6
 
 
 def _would_chain_subjects(dataset: Dataset, prints: Array) -> bool:

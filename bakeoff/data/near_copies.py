@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.data.links import NO_LINKS, chance_of_agreement, components, equal_pairs, kappa
+from bakeoff.data.links import NO_LINKS, TIED, chance_of_agreement, components, equal_pairs, kappa
 from bakeoff.serving.cells import Array, loose
 from bakeoff.serving.likeness import GLANCE, Sketch, directions, kinds_of, part_prints
 
@@ -182,7 +182,9 @@ def _mostly_equal(dataset: Dataset, distinct: Array, judge: Judge) -> Array:
     choices = [frozenset(out) for size in (1, 2) for out in combinations(everything, size)]
     for omitted in sorted(choices, key=joins, reverse=True):
         further = (omitted | {part} for part in everything if part not in omitted)
-        if joins(omitted).total and all(
+        # Rows of one shop share its columns too, but only rows of one case share their label.
+        one_label = joins(omitted).total and judge.agreement(joins(omitted), NO_JOINS) >= TIED
+        if one_label and all(
             len(looser) < len(parts) and judge.are_copies(joins(omitted), joins(looser))
             for looser in further
         ):

@@ -13,7 +13,7 @@ from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading.batch import Batch, Options, options_for
 from bakeoff.data.reading.read import read_batches
-from bakeoff.data.reading.rows import joined, needed_groups, optional_keys, typed_rows
+from bakeoff.data.reading.rows import joined, needed_column, optional_keys, typed_rows
 from bakeoff.data.reading.source import Form, Source
 from bakeoff.serving.cells import Array
 from bakeoff.serving.columns.image import parse_picture
@@ -47,9 +47,9 @@ def reread(
     parts, groups, ids = [], [], []
     for batch in _batches_of(Path(data.folder), form, dataset, wanted, options):
         parts.append(typed_rows(batch, schema, (parser or Model).parse_table))
-        # Without the column, rows of the model's groups would pass for new ones.
-        keys_of = needed_groups if schema.group and form == "table" else optional_keys
-        groups.append(keys_of(batch, schema.group or ""))
+        if schema.group and form == "table":  # Without it, old groups would pass for new ones.
+            needed_column(batch, schema.group)
+        groups.append(optional_keys(batch, schema.group))
         ids.append(optional_keys(batch, schema.id))
     if sum(map(len, parts)) != len(wanted):
         raise UserError(f"The files in {data.folder} have changed. Run `dvc repro` first.")

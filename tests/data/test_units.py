@@ -142,6 +142,11 @@ def test_two_exports_with_no_id_are_matched_by_their_other_columns(rng):
     assert_units_are(read(table).dataset, table.index, merged=0.05)
 
 
+def test_rows_that_share_only_their_shop_stay_apart():
+    table = repeated(noise(50), 40).assign(**noise(2000, 2, seed=7).to_dict("list"))
+    assert len(set(read(table).dataset.units)) == 2000
+
+
 @pytest.mark.parametrize("load", [load_iris, load_wine, load_digits])
 def test_distinct_rows_stay_apart(load):
     found = read(load(as_frame=True).frame, target="target")

@@ -42,24 +42,29 @@ class Keys:
 
     dataset: Dataset
     candidates: list[Candidate]
+    lacks_id: bool
     chosen: dict[str, Chosen] = field(default_factory=dict)  # By key of `data`.
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def take(self, key: str, choice: Choice) -> None:
-        column, dataset = choice.column, self._without(choice.column)
+        column = choice.column
+        dataset = self._without(column)
+        if (
+            key == "group"
+            and self.lacks_id
+            and not (column.codes.all() or dataset.schema.image_files)
+        ):
+            key = "id"  # Which, unlike a group, a row may lack.
         if key == "time":
             self.dataset = replace(dataset, times=column.values.copy())
+        elif key == "group":
+            schema = replace(dataset.schema, group=column.name)
+            self.dataset = replace(dataset, schema=schema, groups=column.hashes())
         else:
-            has_gaps = not (column.codes.all() or dataset.schema.image_files)
-            if key == "group" and has_gaps and dataset.ids is None:
-                key = "id"  # Which, unlike a group, a row may lack.
-            if key == "group":
-                schema = replace(dataset.schema, group=column.name)
-                self.dataset = replace(dataset, schema=schema, groups=column.hashes())
-            else:
-                schema = replace(dataset.schema, id=column.name)
-                self.dataset = replace(dataset, schema=schema, ids=column.hashes())
+            schema = replace(dataset.schema, id=column.name)
+            self.dataset = replace(dataset, schema=schema, ids=column.hashes())
+            self.lacks_id = False
         self.chosen[key] = Chosen(column.name, choice.why)
 
     def leave_out(self, column: Candidate, why: str) -> None:
@@ -76,7 +81,7 @@ def settle_keys(
     dataset: Dataset, candidates: list[Candidate], data: DataParams, drafting: bool
 ) -> Keys:
     """Names speak first. Then the labels do, counted in units, so that copies prove nothing."""
-    keys = Keys(dataset, candidates)
+    keys = Keys(dataset, candidates, lacks_id=data.id is None)
     if dataset.ids is not None and (again := subjects.counts_rows(dataset, dataset.ids)).any():
         keys.dataset = replace(dataset, ids=np.where(again, np.uint64(0), dataset.ids))
         keys.notes.append(
@@ -85,8 +90,7 @@ def settle_keys(
         )
     if data.group is None and (choice := subjects.named_group(keys.dataset, keys.candidates)):
         keys.take("group", choice)
-    lacks_id = data.id is None and keys.dataset.ids is None
-    if lacks_id and (choice := subjects.unique_id(keys.dataset, keys.candidates)):
+    if keys.lacks_id and (choice := subjects.unique_id(keys.dataset, keys.candidates)):
         keys.take("id", choice)
     image, width = dataset.schema.image, dataset.rows.numbers.shape[1]
     if not (math.prod(image) == width if image else keys.dataset.schema.columns):

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.data.links import association, equal_pairs
+from bakeoff.data.links import TIED, association, equal_pairs
 from bakeoff.data.validation.candidates import COUNTER_NAME, SUBJECT_NAME, Candidate
 from bakeoff.data.validation.leaks import ENOUGH_ROWS, mostly_measures
 from bakeoff.serving.cells import Array
-
-TIED = 0.4  # The association at which a value all but gives away its rows' label.
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ def project_from_data(root: Path, data: DataParams) -> None:
         return int(name) if dataset.schema.headerless else name
 
     chosen = {key: written(choice.column) for key, choice in inspection.chosen.items()}
+    if dataset.groups is not None and not (dataset.groups.all() or pictures):
+        del chosen["group"]  # Once named, it must be filled in. `validate` finds it again.
     ignore = [*data.ignore, *map(written, inspection.left_out)]
     settled = {
         **chosen,
