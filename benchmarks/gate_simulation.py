@@ -178,7 +178,7 @@ def main():
             found = rates(draw, rows, trials if rows < 10_000 else trials // 4, **options)
             print_row(name if rows == SIZES[0] else "", rows, found)
     better = partial(pair, skills=(ERRS_15, ERRS_20))
-    print_row("The same, as the twentieth", 2000, rates(better, 2000, trials, earlier=19))
+    print_row("Power: the same, as the twentieth", 2000, rates(better, 2000, trials, earlier=19))
     for rows in (500, 2000):
         print_row(
             "Any of 52 equal models in turn" * (rows == 500), rows, in_turn(rows, trials // 2)
