@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV := .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
@@ -36,4 +36,4 @@ bench: install  ## bakeoff against the conventional pipeline; pick parts with ON
 
 lock:
 	uv pip compile --quiet pyproject.toml --extra cluster --extra dev --universal \
-		--python-version 3.11 --no-header --no-annotate --output-file requirements.lock
+		--upgrade --python-version $$(cat .python-version) --no-header --no-annotate --output-file requirements.lock

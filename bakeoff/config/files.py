@@ -7,12 +7,11 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from bakeoff.config.errors import UserError
 
 STAGE_FORMAT = 2
-Typed = TypeVar("Typed")
 # As comments, so that DVC can parse it among metrics and plots.
 GENERATED = """\
 # This folder is generated. `dvc repro` deletes it whole, with any file that you put here,
@@ -74,7 +73,7 @@ def write_typed(path: Path, value: object, *, compact: bool = False) -> None:
     write_json(path, {"format": STAGE_FORMAT} | _fields(value), compact=compact)
 
 
-def read_typed(path: Path, kind: type[Typed]) -> Typed:
+def read_typed[Typed](path: Path, kind: type[Typed]) -> Typed:
     from pydantic import TypeAdapter
 
     return TypeAdapter(kind).validate_python(read_stage_file(path))

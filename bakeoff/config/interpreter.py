@@ -5,16 +5,16 @@
 
 import sys
 
-SUPPORTED = ("3.11", "3.12", "3.13")
+SUPPORTED = "3.14"
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 def require_supported_python() -> None:
-    if PYTHON not in SUPPORTED:
+    if PYTHON != SUPPORTED:
         sys.exit(
-            f"bakeoff needs Python {SUPPORTED[0]} to {SUPPORTED[-1]}, and {sys.executable} is "
-            f"{PYTHON}. Make a new environment with one of those; in a clone, delete any .venv "
-            f"and run: make run PYTHON=python{SUPPORTED[-1]}"
+            f"bakeoff needs Python {SUPPORTED}, and {sys.executable} is {PYTHON}. Make a new "
+            f"environment with {SUPPORTED}; in a clone, delete any .venv and run: "
+            f"make run PYTHON=python{SUPPORTED}"
         )
 
 

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -20,7 +20,6 @@ from ruamel.yaml.error import YAMLError
 
 from bakeoff.config.errors import UserError, did_you_mean
 
-Checked = TypeVar("Checked", bound=BaseModel)
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Key = int | str | Literal[False] | None
 FOUND = "Unset: as the data shows. `false`: none."
@@ -169,7 +168,7 @@ def yaml_line(value: object) -> str:
     return text.getvalue().strip()[1:-1]
 
 
-def validated(kind: type[Checked], content: Any, source: str) -> Checked:
+def validated[Checked: BaseModel](kind: type[Checked], content: Any, source: str) -> Checked:
     try:
         return kind.model_validate(content)
     except ValidationError as error:

@@ -59,9 +59,10 @@ def _would_chain_subjects(dataset: Dataset, prints: Array) -> bool:
         return False
     own = equal_pairs(subjects)
     alone, chained = (
-        np.bincount(components(each, len(prints))).max() for each in (own, np.hstack([own, links]))
+        int(np.bincount(components(each, len(prints))).max())
+        for each in (own, np.hstack([own, links]))
     )
-    return bool(chained > max(len(prints) / 4, 5 * alone))
+    return chained > max(len(prints) / 4, 5 * alone)
 
 
 def split_prints(schema: Schema, rows: Rows, exact: Array) -> Array:
@@ -82,15 +83,17 @@ def split_prints(schema: Schema, rows: Rows, exact: Array) -> Array:
     for batch in map(rows.take, rows.batches()):
         with np.errstate(over="ignore"):
             numbers = batch.numbers.astype(np.float32)[:, numeric] + np.float32(0)
-        parts = [np.where(np.isnan(numbers), np.float32("nan"), numbers)]
+        parts: list[Array] = [np.where(np.isnan(numbers), np.float32("nan"), numbers)]
         parts += [levels[at][batch.codes[:, [at]]] for at in coded]
-        hashes.append(hash_each(np.hstack([np.ascontiguousarray(p).view(np.uint8) for p in parts])))
-    rounded = np.concatenate(hashes)
+        cells: list[Array] = [np.ascontiguousarray(part).view(np.uint8) for part in parts]
+        hashes.append(hash_each(np.hstack(cells)))
+    rounded: Array = np.concatenate(hashes)
     if np.diff(np.sort(rounded)).all():
         return rounded
     order = np.argsort(rounded)
     merged = (np.diff(rounded[order]) == 0) & (np.diff(exact[order]) != 0)
-    return np.where(np.isin(rounded, rounded[order[1:][merged]]), exact, rounded)
+    shared: Array = rounded[order[1:][merged]]
+    return np.where(np.isin(rounded, shared), exact, rounded)
 
 
 def stored_prints(schema: Schema, rows: Rows) -> Array:

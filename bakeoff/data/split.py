@@ -104,7 +104,7 @@ def _classes_missing_from(dataset: Dataset, rows: Array) -> list[str]:
     return [dataset.schema.classes[i] for i in np.flatnonzero(dataset.class_counts(rows) == 0)]
 
 
-def _place_of(dataset: Dataset, row: int) -> str:
+def _place_of(dataset: Dataset, row: int | np.integer) -> str:
     return place(dataset.files[dataset.file_index[row]], dataset.file_row[row])
 
 

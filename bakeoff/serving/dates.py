@@ -108,7 +108,7 @@ def formats_of(clock: str) -> list[str]:
     with warnings.catch_warnings(action="ignore"):
         try:
             form = guess_datetime_format(whole_year.title())
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             return []
     if not form or sorted(re.findall("%([^aA])", re.sub("%[bB]", "%m", form))) != [*"Ydm"]:
         return []

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import threading
 import time
 from concurrent.futures import Future
 from dataclasses import replace
@@ -141,6 +142,7 @@ def fit_all(trainer: Trainer, params: Params, name: str) -> list[list[FoldResult
     if folds == 1:  # The first repeat's fit is the model to export, so it is made here, and last.
         del jobs[0]
     futures: dict[tuple[int, int], Future[FoldResult]] = {}
+    tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a stage's quick exit leaks.
     bar = tqdm(desc=name, total=len(jobs) + 1, bar_format=BAR, leave=False, disable=None)
 
     def progress(share: float) -> None:

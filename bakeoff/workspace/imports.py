@@ -123,7 +123,7 @@ def _imported_names(source: bytes, package: tuple[str, ...], is_installed: bool)
 def _statements(source: bytes) -> list[ast.Import | ast.ImportFrom]:
     try:
         waiting: list[ast.AST] = [ast.parse(source)]
-    except (SyntaxError, ValueError):  # Whoever imports the file reports it, with the line.
+    except SyntaxError, ValueError:  # Whoever imports the file reports it, with the line.
         return []
     found = []
     while waiting:  # `ast.walk` would visit every expression too.

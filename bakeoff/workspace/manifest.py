@@ -31,7 +31,7 @@ def load_manifest(path: Path = layout.MANIFEST) -> Manifest | None:
         content = read_json(path)
         if content.pop("format") <= FORMAT:
             return Manifest(**content)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise UserError(f"{path} is damaged. Restore it: git checkout HEAD -- {path}") from None
     raise UserError(f"{path} comes from a later bakeoff. Run `pip install -r requirements.txt`.")
 

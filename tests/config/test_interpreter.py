@@ -8,17 +8,18 @@ from tests.projects import REPOSITORY
 PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
 
 
-@pytest.mark.parametrize("python", ["3.10", "3.14"])
+@pytest.mark.parametrize("python", ["3.13", "3.15"])
 def test_another_python_is_refused_by_name(monkeypatch, python):
     monkeypatch.setattr(interpreter, "PYTHON", python)
-    with pytest.raises(SystemExit, match=f"needs Python 3.11 to 3.13, and .* is {python}"):
+    with pytest.raises(SystemExit, match=f"needs Python 3.14, and .* is {python}"):
         interpreter.require_supported_python()
 
 
-def test_the_package_and_the_readme_claim_the_same_pythons():
-    first, *_, last = interpreter.SUPPORTED
-    assert PROJECT["requires-python"] == f">={first},<3.{int(last[2:]) + 1}"
-    assert f"Python {first} to {last}" in (REPOSITORY / "README.md").read_text()
+def test_every_file_claims_the_same_python():
+    python = interpreter.SUPPORTED
+    assert PROJECT["requires-python"] == f">={python},<3.{int(python[2:]) + 1}"
+    assert (REPOSITORY / ".python-version").read_text() == f"{python}\n"
+    assert f"Python {python}" in (REPOSITORY / "README.md").read_text()
 
 
 def test_every_library_has_a_floor_and_a_cap():

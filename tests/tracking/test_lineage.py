@@ -130,7 +130,7 @@ def test_the_documented_sequence_rebuilds_a_version_from_a_fresh_clone(tmp_path)
     ]
     first, *rest = documented.replace("VERSION", "1").replace("NAME", "own").splitlines()
     told = run(tmp_path / "clone", "bash", "-c", first, env=store).stdout
-    assert re.sub(r"python3\.\d+", "python3.13", told).split() == " ".join(rest).split()
+    assert told.split() == " ".join(rest).split()
     # This environment stands in for the new one; .ci/fresh-install builds one from the pins.
     steps = [line for line in rest if not re.search("venv|pip", line)]
     done = run(tmp_path / "clone", "bash", "-ec", "\n".join(steps))

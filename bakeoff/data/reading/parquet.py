@@ -58,7 +58,7 @@ def _chunks(path: Path, file: Any, options: Options) -> Iterator[Chunk]:
                 columns[at] = pa.repeat("nested", len(batch))
         own = dict(zip(names, batch.columns, strict=False))
         typed = pa.table({name: own[name] for name in options.checked if name in own}).to_pandas()
-        table = pa.table(list(map(_as_read, columns, wanted)), names=names)
+        table = pa.table(list(map(_as_read, columns, wanted, strict=True)), names=names)
         table.validate(full=True)  # Arrow takes a file's word that its text is UTF-8.
         yield Chunk(table, rows, Dialect(stated=stated), typed)
 
@@ -91,5 +91,5 @@ def _as_read(column: Any, may_be_numbers: bool) -> Any:
             return floats
     try:
         return column.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Lists, records and raw bytes.
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:  # Lists, records and raw bytes.
         return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], "str")

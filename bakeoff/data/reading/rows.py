@@ -26,7 +26,7 @@ def typed_rows(batch: Batch, schema: Schema, parse: Callable[..., Rows] = parse_
     with np.errstate(invalid="ignore"):
         pixels = rows.numbers.astype(np.uint8, order="C")
     if (unfit := pixels != rows.numbers).any():
-        row, column = np.argwhere(unfit)[0]
+        row, column = np.argwhere(unfit)[0].tolist()
         value = rows.numbers[row, column]
         scale = " Pixels of 0 to 1 are on another scale: multiply by 255." if 0 < value < 1 else ""
         raise UserError(
@@ -70,7 +70,7 @@ def needed_groups(batch: Batch, name: str) -> Array:
 
 
 def refuse_missing(batch: Batch, missing: Array, name: str, key: str) -> None:
-    for row in np.flatnonzero(missing)[:1]:
+    for row in np.flatnonzero(missing)[:1].tolist():
         raise UserError(
             f"{batch.locate(row)}, column {name!r}: expected a value, since the column is "
             f"`data.{key}`. Fill the cell or remove the row."

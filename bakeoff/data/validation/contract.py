@@ -36,7 +36,7 @@ def _known_zone(zone: str) -> str:
 
     try:
         pd.Timestamp(0, tz=None if zone == SEVERAL else zone)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError(
             f"expected a zone such as Europe/Berlin or +01:00; received {zone!r}"
         ) from None

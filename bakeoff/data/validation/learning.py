@@ -145,7 +145,7 @@ def settle_levels(
             stated_levels(contract, name),
             np.bincount(codes[:, index], minlength=len(levels)),
         )
-        if "NA" in levels and _is_na_a_level(levels, name in dialect.stated and counts[0] > 0):
+        if "NA" in levels and _is_na_a_level(levels, name in dialect.stated and bool(counts[0])):
             stated = list(dict.fromkeys([*stated, "NA"]))
         merged = _merged(levels, counts, set(stated))
         kept = sorted(set(merged))

@@ -83,7 +83,7 @@ def _first_visible_gpu() -> str | None:
         listing = subprocess.check_output(
             command, stderr=subprocess.DEVNULL, text=True, timeout=SECONDS_FOR_NVIDIA_SMI
         )
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None
     for line in listing.splitlines():  # GPU 0: NVIDIA A10 (UUID: GPU-4f2a...)
         if line.strip().startswith(f"GPU {wanted}:") or f"(UUID: {wanted}" in line:

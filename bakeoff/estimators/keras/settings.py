@@ -1,7 +1,7 @@
 """The Keras models' keys, and the values chosen for those left unset. It needs no TensorFlow."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, cast
+from typing import Annotated, Any, Literal, Self, cast
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
@@ -15,7 +15,6 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Scaling = Literal["none", "unit", "standard", "robust", "per_image"]
 Optimizer = Literal["sgd", "adam", "adamw", "rmsprop"]
 Schedule = Literal["constant", "cosine", "linear"]
-Settings = TypeVar("Settings", bound="Neural")
 SMALL_TABLE = 2_000
 SHORT_RUN = 8  # Fewer epochs leave nothing to overfit, and may leave much to learn.
 
@@ -202,7 +201,7 @@ def _width_space(hidden: list[int]) -> base.SearchSpace:
     }
 
 
-def resolve(settings: Settings, schema: Schema, rows: int) -> Settings:
+def resolve[Settings: Neural](settings: Settings, schema: Schema, rows: int) -> Settings:
     """The same settings, with a value for each that was left unset."""
     chosen = _for_images(schema.image, rows) if schema.image else _for_tables(rows)
     if (settings.epochs or chosen["epochs"]) < SHORT_RUN:

@@ -65,7 +65,7 @@ def on_cluster(workload: Workload, address: str) -> Iterator[Executor]:
         submit = partial(client.get_executor(pure=False).submit, remote.run, client.id)
         try:
             yield Executor(submit, lambda: max(1, sum(client.nthreads().values())))
-        except (KilledWorker, BrokenProcessPool):
+        except KilledWorker, BrokenProcessPool:
             raise UserError(
                 "Several workers in a row died on the same fit, perhaps for lack of memory. "
                 "See their logs."

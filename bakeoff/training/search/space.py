@@ -103,7 +103,7 @@ def _extremes(axis: Range | list[Any]) -> list[Any]:
 def _check_value(base: Variant, key: str, value: Any, place: str) -> None:
     try:
         settings = _changed(base, {key: value})
-    except (IndexError, TypeError, ValueError):
+    except IndexError, TypeError, ValueError:
         raise UserError(f"{place}: the variant has no such setting.") from None
     try:
         VARIANT.validate_python(settings)

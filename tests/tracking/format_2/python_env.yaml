@@ -1,7 +1,7 @@
-python: 3.11.7
+python: 3.14.8
 build_dependencies:
-- pip==23.2.1
-- setuptools==65.5.0
+- pip==26.2.1
+- setuptools
 - wheel==0.48.0
 dependencies:
 - -r requirements.txt

@@ -15,9 +15,12 @@ class ClassOutput:
     classes: list[str]
     temperature: float = 1.0
     threshold: float | None = None
+    floor: float = 0.0  # No probability is less.
 
     def calibrate(self, raw: Array) -> Array:
         scaled = raw if self.temperature == 1 else apply_temperature(raw, self.temperature)
+        if self.floor:
+            scaled = scaled * (1 - len(self.classes) * self.floor) + self.floor
         return scaled.astype(np.float32, copy=False)
 
     def decide(self, probabilities: Array) -> Array:

@@ -15,6 +15,7 @@ LONGEST = 64  # Characters of a date.
 MOST_FORMATS = 30  # In one batch of one column.
 _TIME = "((?::[0-9]{2}|T[0-9]{4,6})(?:[.][0-9]+)?(?: ?[AaPp][Mm])?)"
 ZONED = _TIME + " ?(Z|UTC|GMT|[-+](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)$"
+_DIGITS = "[0-9][-./0-9]{0,15}(?:[ T][0-9:.]{1,24})?"  # No words, and no zone.
 _PARTS = re.compile(r"(.+?)(?:(,? |T)\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AP]M)?)?", re.IGNORECASE)
 ZONED_YEARS = datetime(1700, 1, 1), datetime(9998, 12, 31)  # pandas has no zones beyond.
 _YEAR_LAST = re.compile(r"^%[dm]([-/])%[dm]\1%y")
@@ -40,6 +41,8 @@ def split_zones(texts: Any) -> tuple[Any, Any]:
     """The texts without their zones, and the offset from UTC of those that had one."""
     import pandas as pd
 
+    if texts.str.fullmatch(_DIGITS).all():  # The search below is slow for a small request.
+        return texts, pd.Series(index=texts.index[:0], dtype="timedelta64[us]")
     # pandas would read "now" and "today" from the clock.
     texts = texts.where(texts.str.contains("[0-9]") & (texts.str.len() <= LONGEST), "-")
     texts = texts.str.replace("[\u00a0\u202f]", " ", regex=True)
@@ -105,7 +108,7 @@ def formats_of(clock: str) -> list[str]:
     with warnings.catch_warnings(action="ignore"):
         try:
             form = guess_datetime_format(whole_year.title())
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             return []
     if not form or sorted(re.findall("%([^aA])", re.sub("%[bB]", "%m", form))) != [*"Ydm"]:
         return []

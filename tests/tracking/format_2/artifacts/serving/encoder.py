@@ -77,7 +77,7 @@ class Encoder:
         if rows.numbers.dtype.kind == "f":
             bad = ~np.isfinite(rows.numbers) if schema.image else np.abs(rows.numbers) > LARGEST
             if bad.any():
-                row, column = np.argwhere(bad)[0]
+                row, column = np.argwhere(bad)[0].tolist()
                 raise InputError(
                     f"{locate(row)}, {column_name(schema.numeric, column)}: expected a finite "
                     f"number, found {rows.numbers[row, column]}."

@@ -5,7 +5,9 @@ from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 
-from .cells import Locate, Warn, loose, row_number
+import numpy as np
+
+from .cells import Array, Locate, Warn, loose, row_number
 from .class_output import ClassOutput
 from .coercion import as_frame, is_named
 from .columns.category import Category
@@ -28,7 +30,7 @@ class Format1Model(Model):
         self.folder, self.version = folder, version
         self.schema = replace(Schema(*astuple(own.schema)), spellings={}, upright=False)
         self.output = ClassOutput(own.classes, threshold=own.threshold)
-        for name in ("from_pictures", "check", "score", "has_seen"):
+        for name in ("from_pictures", "check", "score"):
             setattr(self, name, getattr(own, name))
         vars(self)["parse_picture"] = runtime.parse_picture
         vars(self)["parse_table"] = lambda schema, table, locate: runtime.parse_table(
@@ -55,6 +57,13 @@ class Format1Model(Model):
             data = _with_numbers(self.schema.respelled(spellings), data, locate)
         rows: Rows = self._own.parse(data, locate, warn)
         return rows
+
+    def has_seen(self, rows: Rows, labels: Array, groups: Array, ids: Array) -> Array:
+        return np.asarray(self._own.has_seen(rows, labels, groups))
+
+    def recognises(self, rows: Rows) -> Array:
+        """It remembers only exact rows, and groups."""
+        return np.zeros(len(rows), bool)
 
 
 def _with_numbers(schema: Schema, table: Any, locate: Locate) -> Any:

@@ -16,6 +16,7 @@ from .coercion import as_rows
 from .columns.image import parse_picture
 from .drift import DriftColumns
 from .encoder import Encoder
+from .memory import Memory, among
 from .schema import Rows, Schema, fingerprints, identities, numeric_rows, parse_table
 from .spelling import Spelling
 
@@ -118,15 +119,21 @@ class Model:
     def drift_columns(self, rows: Rows) -> DriftColumns:
         return self.encoder.drift_columns(self.schema, rows)
 
-    def has_seen(self, rows: Rows, labels: Array, groups: Array) -> Array:
-        """Whether each row, or its group, helped to make this model. See `identities`."""
+    def has_seen(self, rows: Rows, labels: Array, groups: Array, ids: Array) -> Array:
+        """Whether each row, its group or its id helped to make this model. See `identities`."""
+        memory = self._memory
         own = identities(self.schema, fingerprints(self.schema, rows), labels)
-        return _among(own, self._seen["rows"]) | _among(groups, self._seen["groups"])
+        return np.asarray(
+            among(own, memory.rows) | among(groups, memory.groups) | among(ids, memory.ids)
+        )
+
+    def recognises(self, rows: Rows) -> Array:
+        """Of rows that it has not seen, whether each is a slightly changed one that it has."""
+        return self._memory.recognises(self.schema, rows)
 
     @cached_property
-    def _seen(self) -> dict[str, Array]:
-        with np.load(self.folder / "seen.npz") as seen:
-            return dict(seen)
+    def _memory(self) -> Memory:
+        return Memory.load(self.folder / "seen.npz")
 
 
 def open_session(graph: str | bytes, threads: int) -> Any:
@@ -138,8 +145,3 @@ def open_session(graph: str | bytes, threads: int) -> Any:
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # It would print each error as well as raise it.
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-
-
-def _among(values: Array, ascending: Array) -> Array:
-    """`np.isin` would sort the seen rows again for every batch."""
-    return np.searchsorted(ascending, values, "right") > np.searchsorted(ascending, values)

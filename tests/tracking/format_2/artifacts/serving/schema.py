@@ -1,5 +1,6 @@
 """What a model reads: parsing a table into typed rows, and what makes two rows the same."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -61,6 +62,7 @@ class Schema:
     delimiter: str | None = None  # Of the training files.
     bits: int = 16  # Those that 16-bit image files use.
     upright: bool = True  # False if EMNIST's files were read as stored, on their side.
+    id: str | None = None
 
     @classmethod
     def from_json(cls, stored: Any) -> "Schema":
@@ -179,19 +181,23 @@ def numeric_rows(values: Array) -> Rows:
 
 def fingerprints(schema: Schema, rows: Rows) -> Array:
     """A uint64 for each row's feature values, whatever the order of rows and columns."""
-    hashes = [np.empty(0, np.uint64)]
     if schema.image:
-        for batch in map(rows.take, rows.batches()):
-            hashes.append(hash_each(np.ascontiguousarray(_exact(schema, batch, coded=False)[0])))
-        return np.concatenate(hashes)
+        pixels = (_exact(schema, rows.take(span), coded=False)[0] for span in rows.batches())
+        hashes = [hash_each(np.ascontiguousarray(batch)) for batch in pixels]
+    else:
+        hashes = [cells.sum(axis=1) for _, cells in cell_hashes(schema, rows)]
+    return np.concatenate([np.empty(0, np.uint64), *hashes])
+
+
+def cell_hashes(schema: Schema, rows: Rows) -> Iterator[tuple[slice, Array]]:
+    """A table in batches, with a uint64 for each cell of `Schema.features`."""
     places = np.argsort(np.argsort(list(map(loose, schema.features)))).astype(np.uint64)
     # Coded values become hashes at once: for each batch, every level would be hashed again.
     coded, salts = _exact(schema, rows, coded=True), mix(places, "column")
     for span in rows.batches(CELLS_IN_CACHE):
         parts = *_exact(schema, rows.take(span), coded=False), *(values[span] for values in coded)
         cells = np.hstack([part.view(np.uint64) for part in parts])
-        hashes.append(mix(cells ^ salts, "cell").sum(axis=1))
-    return np.concatenate(hashes)
+        yield span, mix(cells ^ salts, "cell")
 
 
 def _exact(schema: Schema, rows: Rows, *, coded: bool) -> list[Array]:

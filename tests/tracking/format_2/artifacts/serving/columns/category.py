@@ -144,8 +144,8 @@ def _vocabulary(codes: Array, labels: Array) -> Array:
     classes = int(labels.max()) + 1
     position = np.full(len(counts), len(kept))
     position[kept] = np.arange(len(kept))
-    mix = np.bincount(position[codes] * classes + labels, minlength=(len(kept) + 1) * classes)
-    mix = mix.reshape(-1, classes)[:-1]
+    cells = np.bincount(position[codes] * classes + labels, minlength=(len(kept) + 1) * classes)
+    mix = cells.reshape(-1, classes)[:-1]
     usual = np.bincount(labels) / len(labels)
     lean = (mix + 20 * usual) / (counts[kept, None] + 20) - usual  # Small levels lean little.
     axis = np.linalg.svd(lean * np.sqrt(counts[kept, None]), full_matrices=False)[2][0]

@@ -62,7 +62,7 @@ class Image(ColumnType):
         pixels, white = block.values, self.white
         brightest = pixels.max(initial=0)
         if pixels.min(initial=0) < 0 or brightest > min(255, 2 * white):
-            row, column = np.argwhere((pixels < 0) | (pixels > min(255, 2 * white)))[0]
+            row, column = np.argwhere((pixels < 0) | (pixels > min(255, 2 * white)))[0].tolist()
             return [
                 f"{locate(row)}, {column_name(block.names, column)}: expected a pixel from 0 to "
                 f"{white}, found {pixels[row, column]:g}."

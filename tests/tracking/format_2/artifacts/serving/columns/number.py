@@ -79,12 +79,13 @@ def _to_digits(values: Array, digits: int) -> Array:
 
 def magnitudes(values: Array) -> list[float]:
     """The least, 1%, median, 99% and greatest size of the values that are not zero."""
-    if not len(sizes := _sorted_sizes(values)):
+    if not len(sizes := sorted_sizes(values)):
         return []
     return list(np.quantile(sizes, [0, 0.01, 0.5, 0.99, 1], overwrite_input=True).tolist())
 
 
-def _sorted_sizes(values: Array) -> Array:
+def sorted_sizes(values: Array) -> Array:
+    """The absolute values that are finite and not zero."""
     sizes = np.abs(values, dtype=np.float64)
     sizes.sort()
     return np.asarray(sizes[sizes.searchsorted(0, "right") : sizes.searchsorted(np.inf)])
@@ -92,7 +93,7 @@ def _sorted_sizes(values: Array) -> Array:
 
 def change_of_unit(expected: Sequence[float], values: Array) -> str | None:
     """Say how the values' typical size is beyond what `magnitudes` found before, if it is."""
-    sizes = _sorted_sizes(values)
+    sizes = sorted_sizes(values)
     if not (len(expected) and len(sizes)):
         return None
     typical = float(sizes[len(sizes) // 2])
