@@ -57,7 +57,7 @@ def erring():
         predicted, wrong = labels.copy(), np.array(wrong, dtype=int)
         predicted[wrong] = (labels[wrong] + 1) % classes
         probabilities = np.where(np.eye(classes)[predicted], sure, (1 - sure) / (classes - 1))
-        return Predictions(labels, predicted, probabilities, floor=min(0.05, probabilities.min()))
+        return Predictions(labels, predicted, probabilities, floor=probabilities.min(initial=0.05))
 
     return predict
 

@@ -30,6 +30,15 @@ def go_offline() -> None:
         os.environ.setdefault(name, value)
 
 
+def prepare_progress_bars() -> None:
+    """tqdm's own lock is a semaphore, of which Python warns when `run` skips the teardown."""
+    from threading import RLock
+
+    from tqdm import tqdm
+
+    tqdm.set_lock(RLock())
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 

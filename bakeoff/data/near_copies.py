@@ -138,7 +138,9 @@ def _joins_by_radius(links: Array, steps: Array, radii: int, judge: Judge) -> li
         set_of, added = joined[set_of], sets - int(joined.max()) - 1
         sets -= added
         agreeing = added * np.mean(judge.labels[ends[0]] == judge.labels[ends[1]])
-        joins.append(Joins(rows - sets, joins[-1].agreeing + agreeing, np.bincount(set_of).max()))
+        joins.append(
+            Joins(rows - sets, joins[-1].agreeing + agreeing, int(np.bincount(set_of).max()))
+        )
     return joins[1:]
 
 

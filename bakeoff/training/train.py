@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import threading
 import time
 from concurrent.futures import Future
 from dataclasses import replace
@@ -14,7 +13,7 @@ from tqdm import tqdm
 
 from bakeoff.config import layout
 from bakeoff.config.files import digest_of_value, write_json
-from bakeoff.config.process import note
+from bakeoff.config.process import note, prepare_progress_bars
 from bakeoff.estimators.base import Diverged, FitData, Layer, Unexportable, Workload
 from bakeoff.estimators.graphs import join
 from bakeoff.estimators.variants import Variant, check_suits, members_of, uses_custom_code
@@ -142,7 +141,7 @@ def fit_all(trainer: Trainer, params: Params, name: str) -> list[list[FoldResult
     if folds == 1:  # The first repeat's fit is the model to export, so it is made here, and last.
         del jobs[0]
     futures: dict[tuple[int, int], Future[FoldResult]] = {}
-    tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a stage's quick exit leaks.
+    prepare_progress_bars()
     bar = tqdm(desc=name, total=len(jobs) + 1, bar_format=BAR, leave=False, disable=None)
 
     def progress(share: float) -> None:

@@ -11,7 +11,7 @@ from great_expectations.expectations import registry
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError, did_you_mean
-from bakeoff.config.process import go_offline
+from bakeoff.config.process import go_offline, prepare_progress_bars
 
 Expectation = dict[str, Any]  # Its `type`, and its arguments.
 
@@ -27,6 +27,7 @@ class CheckResult:
 @functools.cache
 def _batch_definition() -> Any:
     go_offline()  # Making a context is what turns the library's analytics on.
+    prepare_progress_bars()
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = {"globally": False}
     asset = context.data_sources.add_pandas("bakeoff").add_dataframe_asset("data")

@@ -1,5 +1,6 @@
 """Images: one block of uint8 pixels, a row an image, with the channels last."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -80,7 +81,7 @@ class Image(ColumnType):
 
     def adapt(self, pictures: Array, warn: Warn) -> Array:
         """Bring a stack of `parse_picture` results to the polarity and range of training."""
-        flat = pictures.reshape(len(pictures), np.prod(pictures.shape[1:])).astype(np.float32)
+        flat = pictures.reshape(len(pictures), math.prod(pictures.shape[1:])).astype(np.float32)
         if self.black_background:
             edge = _borders(flat, pictures.shape[1:])
             paper = np.median(edge, axis=1, keepdims=True)
