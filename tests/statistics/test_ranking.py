@@ -59,6 +59,6 @@ def test_equal_variants_rarely_have_a_clear_winner(monkeypatch, request):
     from ranking_simulation import DESIGNS, clear_wins
 
     for name, design in DESIGNS.items():
-        if not name.startswith("Not covered"):
+        if not name.startswith("Equal settings, unequal fits"):
             assert clear_wins(design, "accuracy", 2, False, 300) <= 0.08, name
             assert clear_wins(design, "accuracy", 5, False, 60) <= 0.05, name
