@@ -88,6 +88,7 @@ def judge(
         outlook = "more rows are unlikely to settle it, so it takes a better model"
         if needed:
             outlook = f"about {needed:,} test rows would settle it"
+            outlook += ", likely against the challenger" * (gain.difference < -margin)
         if champion is not None and (enough := _two_digits_up(1e-9 - gain.low)) < 0.1:
             outlook += f"; a gate.margin of {enough:g} would accept it"
         if math.isinf(metric.largest_difference) and not challenger.floor:

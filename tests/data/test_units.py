@@ -252,6 +252,13 @@ def test_a_date_that_says_nothing_of_the_label_stays_a_feature():
     assert not read(repeated(table[::4], 5, 1e-3).sort_values("seen_on")).chosen
 
 
+@pytest.mark.parametrize(("start", "day"), [(45_292, 1), (1_704_067_200, 86_400)])
+def test_a_date_that_was_saved_as_a_number_is_the_time_too(start, day):
+    table = spells()
+    table["seen_on"] = start + day * (pd.to_datetime(table.seen_on) - pd.Timestamp("2024")).dt.days
+    assert chosen(read(table)) == {"time": "seen_on"}
+
+
 def test_spells_are_counted_as_periods_only_if_the_features_drift(rng):
     table = spells()
     telling = read(table.assign(x0=table.x0 + 3 * (table.kind == "yes"))).dataset

@@ -124,6 +124,8 @@ def test_the_rows_said_to_settle_it_mostly_do(rng, erring):
     pair = erring(LABELS, range(20)), erring(LABELS, range(20, 48))
     verdict = decide(ACCURACY, *pair)
     assert f"about {verdict.rows_needed:,} test rows would settle it" in verdict.reason
+    assert "likely against" not in verdict.reason
+    assert "likely against the challenger" in decide(ACCURACY, *pair[::-1]).reason
     draws = rng.integers(300, size=(100, verdict.rows_needed))
     passed = [decide(ACCURACY, *(each.take(rows) for each in pair)).passed for rows in draws]
     assert 0.7 <= np.mean(passed) <= 0.93

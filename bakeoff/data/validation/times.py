@@ -16,9 +16,10 @@ def label_time(dataset: Dataset, candidates: list[Candidate], apart: Array) -> C
     found = []
     for column in candidates:
         is_event = column.is_named(EVENT_NAME)
-        if column.is_named(BIRTH_NAME) or not (column.kind == "date" or is_event):
+        if column.kind == "text" or column.is_named(BIRTH_NAME):
             continue
-        if column.kind == "text" or np.isnan(column.values).mean() > 0.1:
+        is_dated = column.kind == "date" or is_event
+        if not (is_dated or _may_count_time(column.values)) or np.isnan(column.values).mean() > 0.1:
             continue
         in_order = _is_in_order(column.values, dataset.file_index)
         if column.kind == "number" and not in_order:
@@ -32,10 +33,16 @@ def label_time(dataset: Dataset, candidates: list[Candidate], apart: Array) -> C
         in_spells = max(finer) >= max(NOTABLE if in_order else 0.4, 2 * trend)
         is_recent = np.nanmax(column.values) - np.nanmin(column.values) < GENERATION
         tie = max(trend, *finer)
-        if tie >= 0.02 and (in_spells or is_event or (in_order and is_recent)):
+        if tie >= 0.02 and (in_spells or is_event or (is_dated and in_order and is_recent)):
             how = "comes in spells of it" if in_spells else "changes with it"
             found.append((in_order, tie, Choice(column, f"the label {how}")))
     return max(found, key=lambda each: each[:2])[2] if found else None
+
+
+def _may_count_time(numbers: Array) -> bool:
+    """As a spreadsheet's days, as 20240131, or as Unix seconds or milliseconds."""
+    spans = ((3e4, 6e4), (1.95e7, 2.1e7), (6e8, 4e9), (6e11, 4e12))
+    return any(low < numbers[0] < high and low < numbers[-1] < high for low, high in spans)
 
 
 def _is_in_order(values: Array, files: Array) -> bool:
