@@ -87,6 +87,7 @@ def split_prints(schema: Schema, rows: Rows, exact: Array) -> Array:
         parts += [levels[at][batch.codes[:, [at]]] for at in coded]
         cells: list[Array] = [np.ascontiguousarray(part).view(np.uint8) for part in parts]
         hashes.append(hash_each(np.hstack(cells)))
+    # Left to infer these arrays' types, mypy runs for many minutes.
     rounded: Array = np.concatenate(hashes)
     if np.diff(np.sort(rounded)).all():
         return rounded
