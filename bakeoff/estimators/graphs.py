@@ -1,5 +1,6 @@
 """One ONNX graph from the members' graphs, in a form that is the same bytes on every run."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
@@ -38,8 +39,10 @@ def join(members: Sequence[ModelProto], classes: int) -> ModelProto:
 
 
 def sklearn_to_onnx(fitted: Any, form: str) -> ModelProto:
-    from skl2onnx import to_onnx
-    from skl2onnx.common.data_types import FloatTensorType
+    # skl2onnx imports a switch that scikit-learn no longer needs, and warns of.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        from skl2onnx import to_onnx
+        from skl2onnx.common.data_types import FloatTensorType
 
     inputs = [(form, FloatTensorType([None, fitted.n_features_in_]))]
     model: ModelProto = to_onnx(
