@@ -22,6 +22,7 @@ from bakeoff.config.errors import UserError, did_you_mean
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Key = int | str | Literal[False] | None
+FUNCTION = r"^\w+\.\w+$"  # In custom/.
 FOUND = "Unset: as the data shows. `false`: none."
 
 
@@ -77,6 +78,14 @@ class DataParams(Section):
         None, description="Of text files that are neither UTF-8 nor UTF-16. Unset: cp1252."
     )
     classes: list[str] | None = Field(None, description="The classes, as written and in order.")
+    positive: str | bool | None = Field(
+        None, description="With two classes, the one that is looked for. Unset: the rarer."
+    )
+    features: str | None = Field(
+        None,
+        pattern=FUNCTION,
+        description="`FILE.FUNCTION` in `custom/`, which derives columns from the raw ones.",
+    )
     id: Key = Field(None, description=f"Names a row's subject across files and exports. {FOUND}")
     group: Key = Field(
         None,

@@ -181,8 +181,12 @@ class SingleModel(AnyVariant):
         """The user's code that builds the model."""
         return None
 
+    def libraries(self) -> tuple[str, ...]:
+        """`LIBRARIES`, and any that these settings add."""
+        return self.LIBRARIES
+
     def import_libraries(self) -> None:
-        for name in self.LIBRARIES:
+        for name in self.libraries():
             import_module(name)
 
 

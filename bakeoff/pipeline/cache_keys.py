@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import get_args
 
@@ -38,7 +38,7 @@ class CacheKey:
 def cache_keys(params: Params) -> dict[str, CacheKey]:
     """By the name of each key's file."""
     contract = [layout.CONTRACT] if layout.CONTRACT.exists() else []
-    settings = {
+    settings: dict[str, dict[str, object]] = {
         "validate": {"data": params.data.model_dump(), "contract": files.digest_of_files(contract)},
         "split": params.split.model_dump(),
         "normalize": {},
@@ -46,6 +46,8 @@ def cache_keys(params: Params) -> dict[str, CacheKey]:
         "compare": params.model_dump(include={"name", "metric", "variants", "split", "repeats"})
         | {"confidence": params.gate.confidence},
     }
+    if params.data.features:
+        settings["validate"] |= {"custom": custom_code()}
     keys = {f"{stage}.json": _key(stage, own) for stage, own in settings.items()}
     return keys | {f"train/{name}.json": key for name, key in train_keys(params).items()}
 
@@ -56,9 +58,10 @@ def train_keys(params: Params) -> dict[str, CacheKey]:
     key_for, custom, keys = cache(partial(_key, "train", {})), cache(custom_code), {}
     for name, variant in params.variants.items():
         own = {"variant": variant.model_dump(), "custom": uses_custom_code(variant) and custom()}
-        keys[name] = replace(
-            key_for(frozenset(map(type, members_of(variant)))), settings=shared | own
-        )
+        members = members_of(variant)
+        key = key_for(frozenset(map(type, members)))
+        used = installation.library_versions(x for member in members for x in member.libraries())
+        keys[name] = CacheKey(key.code, key.libraries | used, shared | own)
     return keys
 
 
@@ -84,7 +87,6 @@ def _key(stage: str, settings: object, fitted: Collection[type[Member]] = ()) ->
     modules = imports.imported_by(getattr(stages, stage))
     found = imports.follow([layout.STAGES / f"{stage}.py"], (*NOT_FOLLOWED, *unused), modules)
     libraries = found.libraries & LIBRARIES | SERVING_LIBRARIES.get(stage, set())
-    libraries.update(name for kind in fitted for name in kind.LIBRARIES)
     if stage == "compare":
         found.files.update((imports.INSTALL_ROOT / "bakeoff/report/templates").iterdir())
     digests = sorted(files.digest_of_files([path]) for path in found.files)

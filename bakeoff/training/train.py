@@ -128,7 +128,7 @@ def _recipe(trainer: Trainer) -> str:
     parts = [np.sort(dataset.identities[rows]) for rows in (split.train, split.held_out)]
     rows = [hashlib.sha256(part.tobytes()).hexdigest() for part in parts]
     variant = trainer.variant
-    libraries = [name for member in members_of(variant) for name in member.LIBRARIES]
+    libraries = [name for member in members_of(variant) for name in member.libraries()]
     software = installation.library_versions(["bakeoff", *libraries])
     custom = custom_code() if uses_custom_code(variant) else {}
     return digest_of_value([dataset.digest, rows, variant.model_dump(), custom, software])

@@ -1,20 +1,17 @@
 """The built-in networks and the user's own. Each takes encoded rows and gives a logit a class."""
 
-import importlib
-import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bakeoff.config import layout
-from bakeoff.config.errors import UserError, did_you_mean
+from bakeoff.config.errors import UserError
 from bakeoff.estimators.keras.backend import keras, tf
 from bakeoff.estimators.keras.internals import wrap_call
 from bakeoff.estimators.keras.settings import Cnn, Custom, Mlp, NeuralVariant, Tabular
 from bakeoff.serving.columns.image import Image
 from bakeoff.serving.encoder import Encoder
 from bakeoff.serving.schema import Schema
+from bakeoff.workspace.custom import custom_function
 
 layers, ops = keras.layers, keras.ops
 MASKS = 4099  # A prime, so that every mask starts a batch before any does so again.
@@ -153,7 +150,7 @@ def dropout(features: Any, rate: float | None) -> Any:
 def apply_custom(features: Any, settings: Custom, classes: int) -> Any:
     """The logits of the user's network, whether it ends in logits or in probabilities."""
     shape = tuple(features.shape[1:])
-    network = _function(settings.function)(shape, classes, **settings.options)
+    network = custom_function(settings.function)(shape, classes, **settings.options)
     if not isinstance(network, keras.Model):
         raise UserError(
             f"{settings.function} must return a keras.Model; it returned {type(network).__name__}."
@@ -177,17 +174,3 @@ def apply_custom(features: Any, settings: Custom, classes: int) -> Any:
 
 def _log(probabilities: Any) -> Any:
     return keras.ops.log(keras.ops.maximum(probabilities, 1e-30))
-
-
-def _function(name: str) -> Any:
-    file, _, function = name.partition(".")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    module = importlib.import_module(f"{layout.CUSTOM}.{file}")
-    known = [key for key, value in vars(module).items() if callable(value)]
-    if function not in known:
-        raise UserError(
-            f"{layout.CUSTOM / file}.py has no function {function!r}. "
-            f"{did_you_mean(function, known)}"
-        )
-    return getattr(module, function)

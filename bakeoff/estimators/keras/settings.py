@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self, cast
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from bakeoff.config import layout
-from bakeoff.config.sections import Section
+from bakeoff.config.sections import FUNCTION, Section
 from bakeoff.estimators import base
 from bakeoff.serving.schema import Schema
+from bakeoff.workspace.custom import file_of
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Scaling = Literal["none", "unit", "standard", "robust", "per_image"]
@@ -174,13 +174,13 @@ class Custom(Neural):
 
     model: Literal["custom"]
     function: str = Field(
-        pattern=r"^\w+\.\w+$", description="`FILE.FUNCTION`, for a function in `custom/FILE.py`."
+        pattern=FUNCTION, description="`FILE.FUNCTION`, for a function in `custom/FILE.py`."
     )
     options: dict[str, object] = Field({}, description="Keyword arguments for that function.")
     calibrate: bool = False
 
     def custom_file(self) -> Path:
-        return layout.CUSTOM / f"{self.function.partition('.')[0]}.py"
+        return file_of(self.function)
 
     def check_exportable(self, workload: base.Workload) -> None:
         from bakeoff.estimators.keras.export_check import rehearse_export
