@@ -1,15 +1,18 @@
 """params.yaml, as one typed model. The descriptions become docs/params.md."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PositiveInt, field_validator
+from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
 
 from bakeoff.config import layout, sections
 from bakeoff.config.errors import UserError, did_you_mean
 from bakeoff.config.sections import known_name, validated
-from bakeoff.estimators.variants import Variant
+from bakeoff.estimators.variants import Blend, Variant
+from bakeoff.statistics.metric import Integers
+from bakeoff.tasks.classification.goal import ClassName, Goal, settle_goal
 from bakeoff.tasks.table import METRICS
 
 MetricName = Annotated[str, AfterValidator(lambda name: known_name("metric", name, METRICS))]
@@ -30,6 +33,11 @@ class Params(sections.Section):
     )
     metric: MetricName = Field(
         "accuracy", description=f"For ranking and the gate: `{'`, `'.join(METRICS)}`."
+    )
+    costs: dict[ClassName, dict[ClassName, float]] = Field(
+        {},
+        description="`{ACTUAL: {PREDICTED: COST}}`. Unlisted, a mistake costs 1 and a right "
+        "prediction 0.",
     )
     variants: dict[str, Annotated[Variant, Field(discriminator="model")]] = Field(
         min_length=1, description="The candidates by name, each with a `model` and its keys."
@@ -54,6 +62,26 @@ class Params(sections.Section):
         if len({name.lower() for name in names}) < len(names):
             raise ValueError("two names differ only in letter case, and would share a folder")
         return variants
+
+    @model_validator(mode="after")
+    def check_across_keys(self) -> Self:
+        if self.metric == "cost" and not self.costs:
+            raise ValueError("`metric: cost` needs `costs: {ACTUAL: {PREDICTED: COST}}`")
+        for name, variant in self.variants.items():
+            if isinstance(variant, Blend):
+                variant.check_names(name, self.blendable())
+        return self
+
+    def blendable(self) -> list[str]:
+        return [name for name, own in self.variants.items() if not isinstance(own, Blend)]
+
+    def blended(self, name: str) -> list[str]:
+        """The variants that this one weighs: none, unless it is a blend."""
+        variant = self.variant(name)
+        return (variant.of or self.blendable()) if isinstance(variant, Blend) else []
+
+    def goal(self, classes: Sequence[str], training_sizes: Integers) -> Goal:
+        return settle_goal(self.metric, self.data.positive, self.costs, classes, training_sizes)
 
     def variant(self, name: str) -> Variant:
         if name not in self.variants:

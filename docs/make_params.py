@@ -25,7 +25,7 @@ SECTIONS = {
     "`gate`": GateParams,
     "A range in `search`": Range,
     "Every variant": AnyVariant,
-    "Every model but `ensemble`": SingleModel,
+    "Every model but `ensemble` and `blend`": SingleModel,
     "Every Keras model": Neural,
     **{
         f"`model: {get_args(kind.model_fields['model'].annotation)[0]}`": kind

@@ -31,6 +31,7 @@ PLOTS = Path("reports/plots")
 
 CACHE_KEYS = Path(".bakeoff/cache-keys")
 TIMINGS = Path(".bakeoff/timings")
+TRAINED_EARLY = Path(".bakeoff/trained-early")
 SEARCHES = Path(".bakeoff/searches")
 SEEN_DATA = Path(".bakeoff/seen-data.json")
 

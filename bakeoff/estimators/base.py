@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -18,6 +18,7 @@ from bakeoff.data.split import Split
 from bakeoff.serving.cells import Array
 from bakeoff.serving.encoder import Encoder
 from bakeoff.serving.schema import Rows, Schema
+from bakeoff.tasks.classification.goal import Goal
 from bakeoff.tasks.table import task_of
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Workload:
     final_encoder: Encoder
     fold_encoders: list[Encoder]
     threads: int
+    goal: Goal = field(default_factory=Goal)
 
 
 @dataclass(frozen=True)
@@ -93,11 +95,21 @@ class FitData:
         return hold_out(self.dataset, rows, 0.1, self.seed)
 
     def class_weights(self, settings: "SingleModel", rows: Array) -> Array:
-        classes = self.dataset.schema.classes
-        if settings.class_weight == "balanced":
-            counts = np.bincount(self.dataset.labels[rows], minlength=len(classes))
-            return np.asarray(len(rows) / np.count_nonzero(counts) / np.maximum(counts, 1))
-        return np.array([(settings.class_weight or {}).get(name, 1.0) for name in classes])
+        return settings.class_weights(self.dataset.schema.classes, self.dataset.class_counts(rows))
+
+    def weighted_rows(
+        self, settings: "SingleModel", rows: Array | None = None
+    ) -> tuple[Array, Array, Array | None]:
+        """The training rows, or these, with labels and any weights, as scikit-learn takes them.
+
+        One all but weightless row for each absent class keeps a column for every class.
+        """
+        rows = self.training_rows(settings) if rows is None else rows
+        labels, class_weights = self.dataset.labels[rows], self.class_weights(settings, rows)
+        absent = np.setdiff1d(np.arange(len(class_weights)), labels)
+        weights = np.concatenate([class_weights[labels], np.full(len(absent), 1e-6)])
+        rows = np.concatenate([rows, rows[:1].repeat(len(absent))])
+        return rows, np.concatenate([labels, absent]), None if (weights == 1).all() else weights
 
     def curve_rows(self, train: Array) -> dict[str, Array]:
         """The rows behind each learning curve, by the prefix of its name."""
@@ -139,10 +151,16 @@ class AnyVariant(Section):
     """Keys of every variant."""
 
     threshold: float | None = Field(
-        None, gt=0, lt=1, description="With two classes: predict the second from this probability."
+        None,
+        gt=0,
+        lt=1,
+        description="With two classes: predict the second from this probability. "
+        "Unset: the rule that suits `metric`.",
     )
-    calibrate: bool = Field(
-        True, description="Fit a temperature on held-out predictions; rule out no class."
+    calibrate: bool | None = Field(
+        True,
+        description="Fit the probabilities to held-out rows; rule out no class. "
+        "Unset: only with a `class_weight`, or a `metric` that has a decision rule.",
     )
     tuned_trials: PositiveInt | None = Field(
         None, description="Set by `bakeoff tune`; marks the validation score as optimistic."
@@ -150,7 +168,7 @@ class AnyVariant(Section):
 
 
 class SingleModel(AnyVariant):
-    """Keys of every model but `ensemble`."""
+    """Keys of every model but `ensemble` and `blend`."""
 
     # What a fit imports. The warm worker loads these ahead, and a recipe names their versions.
     LIBRARIES: ClassVar[tuple[str, ...]] = ()
@@ -162,6 +180,17 @@ class SingleModel(AnyVariant):
     rows_per_class: PositiveInt | None = Field(
         None, description="Train on at most this many rows of each class."
     )
+
+    def class_weights(self, classes: list[str], sizes: Array) -> Array:
+        if self.class_weight == "balanced":
+            return np.asarray(sizes.sum() / np.count_nonzero(sizes) / np.maximum(sizes, 1))
+        return np.array([(self.class_weight or {}).get(name, 1.0) for name in classes])
+
+    def emphasis(self, classes: list[str], sizes: Array) -> Array:
+        """How much each class counts in training, against its real share."""
+        sizes = np.maximum(sizes, 1)
+        kept = np.minimum(sizes, self.rows_per_class or sizes)
+        return np.asarray(self.class_weights(classes, kept) * kept / sizes)
 
     def estimator(self, workload: Workload) -> Estimator:
         raise NotImplementedError

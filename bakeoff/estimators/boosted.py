@@ -22,7 +22,7 @@ CELLS_THAT_REPAY_A_THREAD = 3_000_000
 class Boosted(base.SingleModel):
     """scikit-learn's histogram gradient boosting, with tuned defaults."""
 
-    LIBRARIES = ("sklearn.ensemble", "skl2onnx")
+    LIBRARIES = ("sklearn.ensemble",)
 
     model: Literal["boosted"]
     rounds: PositiveInt = Field(300, description="Most rounds of boosting.")
@@ -69,7 +69,6 @@ class BoostedEstimator(base.Estimator):
                 if len(rows) < REFIT_BELOW:
                     best = int(np.argmax(self._trees.validation_score_))
                     self._trees = self._grow(rows, min(max(best, 10), settings.rounds))
-            _round_thresholds_down(self._trees)
             if data.watch:
                 for point in self._curves(rows):
                     data.watch(point)
@@ -80,11 +79,8 @@ class BoostedEstimator(base.Estimator):
 
         settings, labels = self._settings, self._data.dataset.labels
         class_weights = self._data.class_weights(settings, rows)
-        # One all but weightless row for each absent class keeps a column for every class.
-        absent = np.setdiff1d(np.arange(len(class_weights)), labels[rows])
-        targets = np.concatenate([labels[rows], absent])
-        weights = np.concatenate([class_weights[labels[rows]], np.full(len(absent), 1e-6)])
-        features = self._features(np.concatenate([rows, rows[:1].repeat(len(absent))]))
+        padded, targets, weights = self._data.weighted_rows(settings, rows)
+        features = self._features(padded)
         features[:, np.isnan(features).all(axis=0)] = 0  # scikit-learn cannot bin an empty column.
         stopping = {}
         if stop is not None:
@@ -105,7 +101,7 @@ class BoostedEstimator(base.Estimator):
             tol=1e-3,
             validation_fraction=None,
             random_state=self._data.seed,
-        ).fit(features, targets, None if (weights == 1).all() else weights, **stopping)
+        ).fit(features, targets, weights, **stopping)
 
     def _features(self, rows: Array) -> Array:
         encoded = self._data.encode(self._data.dataset.rows.take(rows), "trees")
@@ -129,25 +125,34 @@ class BoostedEstimator(base.Estimator):
         return np.asarray(probabilities, np.float32)
 
     def layers(self) -> list[base.Layer]:
-        trees = tree_nodes(self._trees)
-        return [
-            base.Layer("trees", "GradientBoosting", f"{len(trees)} trees", sum(map(len, trees)))
-        ]
+        sizes = [len(nodes) for one_round in tree_nodes(self._trees) for nodes in one_round]
+        return [base.Layer("trees", "GradientBoosting", f"{len(sizes)} trees", sum(sizes))]
 
     def export(self, stem: Path) -> "ModelProto":
-        from bakeoff.estimators.graphs import sklearn_to_onnx
+        from bakeoff.estimators.graphs import Graph
+        from bakeoff.estimators.trees import Tree, add_trees
 
-        return sklearn_to_onnx(self._trees, "trees")
+        classes = len(self._trees.classes_)
+        first = int(classes == 2)  # Two classes share one logit, and the first's stays zero.
+        trees = [
+            Tree(
+                nodes["is_leaf"] > 0,
+                nodes["feature_idx"],
+                nodes["num_threshold"],
+                nodes["left"],
+                nodes["right"],
+                nodes["missing_go_to_left"],
+                nodes["value"][:, None],
+                at,
+            )
+            for one_round in tree_nodes(self._trees)
+            for at, nodes in enumerate(one_round, first)
+        ]
+        start = np.append(np.zeros(first), self._trees._baseline_prediction)
+        graph = Graph({"trees": self._trees.n_features_in_})
+        return graph.model(graph.add("Softmax", add_trees(graph, trees, start)), classes)
 
 
-def tree_nodes(trees: Any) -> list[Array]:
-    """Each tree's nodes, which scikit-learn gives no public way to read or change."""
-    return [tree.nodes for one_round in trees._predictors for tree in one_round]
-
-
-def _round_thresholds_down(trees: Any) -> None:
-    """ONNX rounds to the nearest float32, which could put a value on the other side of its cut."""
-    for nodes in tree_nodes(trees):
-        exact = nodes["num_threshold"]
-        nearest = exact.astype(np.float32)
-        exact[:] = np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+def tree_nodes(trees: Any) -> list[list[Array]]:
+    """By round and class, each tree's nodes, which scikit-learn gives no public way to read."""
+    return [[tree.nodes for tree in one_round] for one_round in trees._predictors]

@@ -2,40 +2,81 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
+import numpy as np
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+from bakeoff.serving.class_output import ClassOutput
 
 OPSETS = {"": 18, "ai.onnx.ml": 3}
 
 
-def _make_model(
-    nodes: Sequence[NodeProto], weights: Sequence[TensorProto], inputs: dict[str, int], classes: int
-) -> ModelProto:
-    """A model from inputs of the given widths to the tensor named "probabilities"."""
-    *given, output = (
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
-        for name, width in (*inputs.items(), ("probabilities", classes))
-    )
-    graph = helper.make_graph(nodes, "bakeoff", given, [output], weights)
-    opsets = [helper.make_opsetid(*entry) for entry in OPSETS.items()]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=9, producer_name="bakeoff")
+@dataclass
+class Graph:
+    """Built a node at a time."""
+
+    inputs: dict[str, int]  # Their widths, by the names of the encoder's forms.
+    nodes: list[NodeProto] = field(default_factory=list)
+    weights: list[TensorProto] = field(default_factory=list)
+
+    def add(self, operator: str, *operands: Any, **attributes: Any) -> str:
+        """The name of the result. An operand is such a name, or else a constant."""
+        names = [given if isinstance(given, str) else self._constant(given) for given in operands]
+        result = f"n{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def _constant(self, value: Any) -> str:
+        array = np.asarray(value)
+        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        self.weights.append(numpy_helper.from_array(array, f"w{len(self.weights)}"))
+        return self.weights[-1].name
+
+    def model(self, result: str, classes: int) -> ModelProto:
+        nodes = [*self.nodes, helper.make_node("Identity", [result], ["probabilities"])]
+        *given, output = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
+            for name, width in (*self.inputs.items(), ("probabilities", classes))
+        )
+        graph = helper.make_graph(nodes, "bakeoff", given, [output], self.weights)
+        opsets = [helper.make_opsetid(*entry) for entry in OPSETS.items()]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=9, producer_name="bakeoff")
 
 
 def join(members: Sequence[ModelProto], classes: int) -> ModelProto:
     """The mean of the members' probabilities."""
-    numbers = count()
-    inputs = {}
+    graph, outputs = _side_by_side(members)
+    return graph.model(graph.add("Mean", *outputs), classes)
+
+
+def blend(
+    members: Sequence[ModelProto], outputs: Sequence[ClassOutput], weights: Sequence[float]
+) -> ModelProto:
+    """The weighted sum of the members' probabilities, each after `ClassOutput.calibrate`."""
+    graph, raws = _side_by_side(members)
+    terms, classes = [], len(outputs[0].classes)
+    for raw, output, weight in zip(raws, outputs, weights, strict=True):
+        smoothed = graph.add("Max", graph.add("Add", raw, output.smoothing), 1e-30)
+        logits = graph.add("Div", graph.add("Log", smoothed), output.temperature)
+        scaled = graph.add("Softmax", graph.add("Add", logits, output.offsets or 0.0))
+        scaled = graph.add("Mul", scaled, weight * (1 - classes * output.floor))
+        terms.append(graph.add("Add", scaled, weight * output.floor))
+    return graph.model(graph.add("Sum", *terms), classes)
+
+
+def _side_by_side(members: Sequence[ModelProto]) -> tuple[Graph, list[str]]:
+    """One graph in which members share their inputs, and the name of each one's output."""
+    graph, numbers = Graph({}), count()
     for member in members:
-        (given,) = member.graph.input
-        inputs[given.name] = given.type.tensor_type.shape.dim[1].dim_value
-        _make_canonical(member.graph, {given.name: given.name}, numbers)
-    nodes = [node for member in members for node in member.graph.node]
-    weights = [weight for member in members for weight in member.graph.initializer]
-    outputs = [member.graph.output[0].name for member in members]
-    nodes.append(helper.make_node("Mean", outputs, ["probabilities"]))
-    return _make_model(nodes, weights, inputs, classes)
+        widths = {x.name: x.type.tensor_type.shape.dim[1].dim_value for x in member.graph.input}
+        _make_canonical(member.graph, {name: name for name in widths}, numbers)
+        graph.inputs |= widths
+        graph.nodes += member.graph.node
+        graph.weights += member.graph.initializer
+    return graph, [member.graph.output[0].name for member in members]
 
 
 def sklearn_to_onnx(fitted: Any, form: str) -> ModelProto:

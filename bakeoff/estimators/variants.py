@@ -1,16 +1,19 @@
-"""The table of estimators, and a variant: one of them, or an ensemble of several."""
+"""The table of estimators, and a variant: one of them, an ensemble of several, or a blend."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from bakeoff.config.errors import UserError, did_you_mean
+from bakeoff.config.sections import known_name
 from bakeoff.estimators.base import AnyVariant, SearchSpace
 from bakeoff.estimators.boosted import Boosted
+from bakeoff.estimators.forest import Forest
 from bakeoff.estimators.keras.settings import Cnn, Custom, Mlp, Tabular
+from bakeoff.estimators.linear import Linear
 from bakeoff.serving.schema import Schema
 
-Member = Mlp | Cnn | Tabular | Custom | Boosted
+Member = Mlp | Cnn | Tabular | Custom | Boosted | Linear | Forest
 
 
 class Ensemble(AnyVariant):
@@ -36,10 +39,33 @@ class Ensemble(AnyVariant):
         }
 
 
-Variant = Member | Ensemble
+class Blend(AnyVariant):
+    """Other variants, weighed on their held-out predictions and exported as one."""
+
+    model: Literal["blend"]
+    of: list[str] | None = Field(
+        None, min_length=1, description="Names of variants. Unset: all that are not blends."
+    )
+
+    def check_names(self, name: str, others: list[str]) -> None:
+        if not others:
+            raise ValueError(f"variants.{name}: a blend needs other variants to weigh")
+        for index, other in enumerate(self.of or []):
+            known_name(f"variant for {name} to blend:", other, others)
+            if other in (self.of or [])[:index]:
+                raise ValueError(f"variants.{name}.of names {other!r} twice")
+
+    def search_space(self) -> SearchSpace:
+        return {}
+
+
+Variant = Member | Ensemble | Blend
 
 
 def members_of(variant: Variant) -> list[Member]:
+    """The models that it fits."""
+    if isinstance(variant, Blend):
+        return []
     return list(variant.members) if isinstance(variant, Ensemble) else [variant]
 
 

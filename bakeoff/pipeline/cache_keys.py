@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import get_args
 
@@ -43,7 +43,8 @@ def cache_keys(params: Params) -> dict[str, CacheKey]:
         "split": params.split.model_dump(),
         "normalize": {},
         "evaluate": {},
-        "compare": params.model_dump(include={"name", "metric", "variants", "split", "repeats"})
+        "compare": params.model_dump(include={"name", "variants", "split", "repeats"})
+        | _goal_keys(params)
         | {"confidence": params.gate.confidence},
     }
     if params.data.features:
@@ -53,7 +54,7 @@ def cache_keys(params: Params) -> dict[str, CacheKey]:
 
 
 def train_keys(params: Params) -> dict[str, CacheKey]:
-    shared = params.model_dump(include={"seed", "threads", "repeats"})
+    shared = params.model_dump(include={"seed", "threads", "repeats"}) | _goal_keys(params)
     shared["release"] = installation.version()  # The model's recipe names it.
     key_for, custom, keys = cache(partial(_key, "train", {})), cache(custom_code), {}
     for name, variant in params.variants.items():
@@ -62,7 +63,15 @@ def train_keys(params: Params) -> dict[str, CacheKey]:
         key = key_for(frozenset(map(type, members)))
         used = installation.library_versions(x for member in members for x in member.libraries())
         keys[name] = CacheKey(key.code, key.libraries | used, shared | own)
+    for name in params.variants:
+        if blended := {other: keys[other] for other in params.blended(name)}:
+            keys[name] = replace(keys[name], settings=[keys[name].settings, blended])
     return keys
+
+
+def _goal_keys(params: Params) -> dict[str, object]:
+    costs = {str(actual): repr(row) for actual, row in params.costs.items()}
+    return {"metric": params.metric, "positive": params.data.positive, "costs": costs}
 
 
 def write_keys(params: Params) -> None:

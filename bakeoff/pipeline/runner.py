@@ -52,7 +52,7 @@ def stale_variants(params: Params) -> list[str]:
     """Those that took longest last time come first, so that none is left to run alone."""
     with dvc.asking_status(*VARIANT_STAGES) as stale_stages:
         stale = {stage.partition("@")[2] for stage in stale_stages()}
-    names = [name for name in params.variants if name in stale]
+    names = [name for name in params.blendable() if name in stale]  # Blends come after them.
     return sorted(names, key=lambda name: -(training_seconds(name) or math.inf))
 
 

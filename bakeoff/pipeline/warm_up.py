@@ -15,7 +15,7 @@ Step = Callable[[], object]
 LIBRARIES = {
     "evaluate": (
         "onnxruntime",
-        "sklearn.metrics",
+        "scipy.optimize",
         "matplotlib.figure",
         "matplotlib.backends.backend_agg",
     ),

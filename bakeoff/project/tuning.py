@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from bakeoff.config import layout
-from bakeoff.config.errors import UserError
+from bakeoff.config.errors import UserError, listed
 from bakeoff.config.files import digest_of_value
 from bakeoff.config.process import note
 from bakeoff.params import Params
@@ -22,6 +22,8 @@ from bakeoff.training.trainer import load_workload
 
 def tune(params: Params, name: str, count: int, workers: int | None, scheduler: str | None) -> str:
     """Gives the conclusion."""
+    if blended := params.blended(name):
+        raise UserError(f"{name} is a blend, with nothing to search. Tune {listed(blended)}.")
     space = space_of(params, name)
     if scheduler:
         require_dask()
@@ -33,7 +35,7 @@ def search(
     params: Params, name: str, count: int, workers: int | None, scheduler: str | None = None
 ) -> list[Trial]:
     """Run or resume the search, on data stages that are up to date."""
-    space, workload = space_of(params, name), local.drop_test_rows(load_workload(params.threads))
+    space, workload = space_of(params, name), local.drop_test_rows(load_workload(params))
     check_space_suits(name, space, workload.dataset.schema)
     digest = search_digest(params, space, workload, digest_of_value(train_keys(params)[name]))
     workers = min(workers or default_processes(params.threads), count)

@@ -22,9 +22,8 @@ from bakeoff.serving.cells import Array, hash_texts
 from bakeoff.serving.loading import load_model
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Rows
-from bakeoff.statistics.metric import Predictions
+from bakeoff.statistics.metric import Metric, Predictions
 from bakeoff.statistics.spending import error_to_spend
-from bakeoff.tasks.table import METRICS
 from bakeoff.tracking.candidates import Candidate, candidate
 from bakeoff.training.evaluate import score_as_served
 from bakeoff.training.model_folder import has_installed_code
@@ -114,12 +113,14 @@ class Challenge:
     dataset: Dataset
     test: Array
     scored: Scored
+    metric: Metric
 
 
 def open_challenge(params: Params, challenger: Candidate) -> Challenge:
-    dataset, test = load_dataset(), load_split().test
-    scored = score_test_rows(params, dataset, test, layout.MODELS / challenger.variant)
-    return Challenge(params, challenger, dataset, test, scored)
+    dataset, split = load_dataset(), load_split()
+    goal = params.goal(dataset.schema.classes, dataset.class_counts(split.train))
+    scored = score_test_rows(params, dataset, split.test, layout.MODELS / challenger.variant)
+    return Challenge(params, challenger, dataset, split.test, scored, goal.metric)
 
 
 def decide(
@@ -192,7 +193,7 @@ def _against(
     draft = replace(draft, rows=int((~seen).sum()), left_out=int(seen.sum()), test_sample=sample)
     gate, earlier = challenge.params.gate, record.earlier_challengers(past, draft, hashes)
     judgement = judge(
-        METRICS[challenge.params.metric],
+        challenge.metric,
         challenge.scored.predictions.take(~seen),
         rival.predictions.take(~seen) if rival else None,
         challenge.dataset.schema.classes,

@@ -60,7 +60,7 @@ def judge(
         gain = paired_difference(metric, challenger, champion, 1 - error, units)
         rival = "the champion"
         objection = objection or task_of(metric).objection(
-            challenger, champion, classes, confidence, units
+            metric, challenger, champion, classes, confidence, units
         )
 
     passed, needed = False, None

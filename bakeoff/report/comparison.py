@@ -9,6 +9,7 @@ from bakeoff.data.split import Split, load_split
 from bakeoff.params import Params
 from bakeoff.report.escaping import one_line
 from bakeoff.statistics.metric import Predictions, Scores
+from bakeoff.tasks.classification.goal import Goal
 from bakeoff.training.results import Training, load_evaluation, load_metrics, load_training
 
 
@@ -31,6 +32,11 @@ class Comparison:
     split: Split
     finished: dict[str, Finished]
     failed: dict[str, str]  # The cause, by variant.
+
+    @property
+    def goal(self) -> Goal:
+        dataset = self.dataset
+        return self.params.goal(dataset.schema.classes, dataset.class_counts(self.split.train))
 
 
 def load_comparison(params: Params) -> Comparison:

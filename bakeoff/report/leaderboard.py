@@ -18,7 +18,7 @@ WIDTH = 100
 
 def build_leaderboard(comparison: Comparison) -> Leaderboard:
     params, split = comparison.params, comparison.split
-    metric, confidence = METRICS[params.metric], params.gate.confidence
+    metric, confidence = comparison.goal.metric, params.gate.confidence
     units = independent_units(comparison.dataset, split.held_out)
     held_out = {name: variant.held_out for name, variant in comparison.finished.items()}
     standings = rank_variants(metric, held_out, split.held_out_folds, confidence, units)
@@ -46,13 +46,14 @@ def build_leaderboard(comparison: Comparison) -> Leaderboard:
 
 
 def _entry(comparison: Comparison, standing: Standing) -> Ranked:
-    variant = comparison.finished[standing.name]
+    variant, settings = comparison.finished[standing.name], comparison.params.variants
+    parts = [standing.name, *(name for name, weight in variant.training.weights.items() if weight)]
     return Ranked(
         **asdict(standing),
         test_score=variant.test_scores[comparison.params.metric],
         parameters=variant.training.parameters,
         bytes=variant.model_bytes,
-        optimistic=comparison.params.variants[standing.name].tuned_trials is not None,
+        optimistic=any(settings[name].tuned_trials for name in parts),
     )
 
 

@@ -83,6 +83,7 @@ class Metric:
     in_percent: bool = False
     needs_probabilities: bool = False
     is_share: bool = False  # Of the rows, so that an exact binomial interval applies.
+    weighs_mistakes: bool = False  # It says how to trade one class's recall for another's.
     luck: float = 0.5  # The chance that an equal model wins on one unit.
     direct: Callable[[Predictions], float] | None = None  # The score, without the terms.
 

@@ -1,5 +1,9 @@
 """Score a variant through the code that is stored with it, exactly as it will be served."""
 
+import statistics
+import timeit
+from functools import partial
+
 import numpy as np
 
 from bakeoff.config import layout
@@ -14,9 +18,20 @@ from bakeoff.serving.loading import load_model
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Rows
 from bakeoff.statistics.metric import Predictions
+from bakeoff.tasks.classification.decision import HAVE_A_RULE
 from bakeoff.tasks.classification.scores import confusion_matrix
 from bakeoff.tasks.table import task_of
-from bakeoff.training.results import Confusion, Evaluation, Metrics, load_training, save_evaluation
+from bakeoff.training.results import (
+    Confusion,
+    Evaluation,
+    Metrics,
+    load_trained,
+    load_training,
+    save_evaluation,
+    save_row_seconds,
+)
+
+TIMED_ROWS = 15
 
 
 def evaluate_variant(name: str) -> bool:
@@ -28,25 +43,30 @@ def evaluate_variant(name: str) -> bool:
         return False
     dataset, split = load_dataset(), load_split()
     model = load_model(layout.MODELS / name, training.threads)
-    with np.load(layout.MODELS / name / "predictions.npz") as trained:
-        exported = model.score(dataset.rows.take(trained["rows"]))
-        _check_export(name, exported, trained["probabilities"])
-        held_out = list(trained["held_out"])
-    if len(split.folds) == 1:  # Otherwise the exported model has trained on these rows.
-        held_out[0] = score_as_served(model, dataset, dataset.rows.take(split.held_out))
+    trained = load_trained(layout.MODELS / name)
+    _check_export(name, model.score(dataset.rows.take(trained.rows)), trained.probabilities)
+    save_row_seconds(name, _seconds_a_row(model, dataset.rows.take(trained.rows[:TIMED_ROWS])))
 
-    def decided(rows: Array, probabilities: Array) -> Predictions:
+    def as_served(rows: Array) -> Predictions:
+        probabilities = score_as_served(model, dataset, dataset.rows.take(rows))
         predicted = model.output.decide(probabilities)
         return Predictions(dataset.labels[rows], predicted, probabilities, model.output.floor)
 
-    evaluation = Evaluation(
-        validation=[decided(split.held_out, probabilities) for probabilities in held_out],
-        test=decided(split.test, score_as_served(model, dataset, dataset.rows.take(split.test))),
-    )
+    validation = [
+        Predictions(dataset.labels[split.held_out], *pair, model.output.floor)
+        for pair in zip(trained.predicted, trained.held_out, strict=True)
+    ]
+    is_plain = training.goal.metric_name not in HAVE_A_RULE
+    # Otherwise these rows trained the exported model, or chose its calibration, weights or rule.
+    if len(split.folds) == 1 and not (model.output.floor or training.weights) and is_plain:
+        validation[0] = as_served(split.held_out)
+    evaluation = Evaluation(validation, as_served(split.test))
     save_evaluation(name, evaluation)
     parts = (split.held_out, evaluation.validation[0]), (split.test, evaluation.test)
     summarize = task_of(dataset.schema).summarize
-    scores = [summarize(part, independent_units(dataset, rows)) for rows, part in parts]
+    scores = [
+        summarize(part, training.goal, independent_units(dataset, rows)) for rows, part in parts
+    ]
     write_typed(folder / "metrics.json", Metrics("ok", None, *scores))
     confusion = Confusion(model.schema.classes, *(confusion_matrix(part) for _, part in parts))
     write_typed(folder / "confusion.json", confusion, compact=True)
@@ -61,6 +81,11 @@ def score_as_served(model: Model, dataset: Dataset, rows: Rows) -> Array:
     return np.concatenate(
         [model.score(model.from_pictures(stack, lambda _: None)) for stack in stacks]
     )
+
+
+def _seconds_a_row(model: Model, rows: Rows) -> float:
+    calls = (partial(model.score, rows.take(slice(at, at + 1))) for at in range(len(rows)))
+    return statistics.median(timeit.timeit(call, number=1) for call in calls)
 
 
 def _check_export(name: str, exported: Array, trained: Array) -> None:

@@ -1,15 +1,25 @@
 """The typed files that `train`, `evaluate` and `compare` leave for the stages after them."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from bakeoff.config import layout
-from bakeoff.config.files import mark_generated, read_json, read_typed, write_json, write_typed
+from bakeoff.config.files import (
+    hash_file,
+    mark_generated,
+    read_json,
+    read_typed,
+    write_json,
+    write_typed,
+)
 from bakeoff.estimators.base import Layer
+from bakeoff.serving.cells import Array
 from bakeoff.statistics.metric import Predictions, Scores
 from bakeoff.statistics.ranking import Standing
+from bakeoff.tasks.classification.goal import Goal
 from bakeoff.tasks.classification.scores import ConfusionMatrix
 
 ARRAYS = ("labels", "predicted", "probabilities", "floor")
@@ -31,19 +41,38 @@ class Training:
     curves: list[dict[str, float]] = field(default_factory=list)
     # For images: held-out accuracy by the number of pixels moved, from "0" up.
     shifted: dict[str, float] = field(default_factory=dict)
-    # For tables: the held-out accuracy lost by shuffling a column, largest first.
+    # For tables: what the metric loses on held-out rows by shuffling a column, largest first.
     importance: dict[str, float] = field(default_factory=dict)
     device: str = "CPU"  # Or such as "GPU (NVIDIA A10)", if that trained any member.
     support: str | None = None  # The column that carries nearly all of its skill, if one does.
+    goal: Goal = field(default_factory=Goal)
+    weights: dict[str, float] = field(default_factory=dict)  # A blend's, by variant.
+    inputs: str = ""  # The digest by which a blend knows that this result is current.
 
 
-def save_training(name: str, training: Training) -> None:
-    mark_generated(layout.MODELS / name)
-    write_typed(layout.MODELS / name / "training.json", training)
+def save_training(name: str, training: Training, parent: Path = layout.MODELS) -> None:
+    mark_generated(parent / name)
+    write_typed(parent / name / "training.json", training)
 
 
-def load_training(name: str) -> Training:
-    return read_typed(layout.MODELS / name / "training.json", Training)
+def load_training(name: str, parent: Path = layout.MODELS) -> Training:
+    return read_typed(parent / name / "training.json", Training)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """models/NAME/predictions.npz. All probabilities are calibrated."""
+
+    rows: Array  # A few training rows, on which the export is checked against `probabilities`.
+    probabilities: Array
+    held_out: Array  # Probabilities by repeat, over `Split.held_out`.
+    predicted: Array  # Their classes.
+    probed: Array  # See `Probes.run`.
+
+
+def load_trained(folder: Path) -> Trained:
+    with np.load(folder / "predictions.npz") as arrays:
+        return Trained(**arrays)
 
 
 def save_training_seconds(name: str, seconds: float) -> None:
@@ -54,6 +83,22 @@ def save_training_seconds(name: str, seconds: float) -> None:
 def training_seconds(name: str) -> float | None:
     path = layout.TIMINGS / f"{name}.json"
     return float(read_json(path)["training_seconds"]) if path.is_file() else None
+
+
+def save_row_seconds(name: str, seconds: float) -> None:
+    write_json(_row_timing(name), {"row_seconds": float(f"{seconds:.3g}")})
+
+
+def row_seconds(name: str) -> float | None:
+    """What the model takes to score one row, if `evaluate` has timed it on this machine."""
+    if not (layout.MODELS / name / "model.onnx").is_file() or not (_row_timing(name)).is_file():
+        return None
+    return float(read_json(_row_timing(name))["row_seconds"])
+
+
+def _row_timing(name: str) -> Path:
+    """By content, since DVC may bring an earlier model back from its cache."""
+    return layout.TIMINGS / "rows" / f"{hash_file(layout.MODELS / name / 'model.onnx')[:32]}.json"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,33 +12,19 @@ from bakeoff.serving.cells import Array
 from bakeoff.training.results import Training
 
 
-@dataclass(frozen=True)
-class Skill:
-    """How much likelier a model finds each row's own class than it finds that class at large."""
+def sole_support(names: Sequence[str], probabilities: Array, labels: Array) -> str | None:
+    """`probabilities` has the rows with each column shuffled in turn, and last the rows whole.
 
-    whole: float = 0.0
-    variance: float = 0.0
-    lost: dict[str, float] = field(default_factory=dict)  # By shuffling a column.
-
-
-def measure_skill(names: Sequence[str], probabilities: Array, labels: Array) -> Skill:
-    """`probabilities` has the rows with each column shuffled in turn, and last the rows whole."""
+    Skill is how much likelier a model finds each row's own class than that class at large.
+    """
     sizes = np.bincount(labels)
     weights = 1 / (sizes[labels] * np.count_nonzero(sizes))  # A rare class counts in full.
     at_large = np.einsum("r,crk->ck", weights, probabilities)[:, labels]
     gains = probabilities[:, np.arange(len(labels)), labels] - at_large
     *shuffled, whole = (gains @ weights).tolist()
-    variance = float(np.sum((weights * (gains[-1] - whole)) ** 2))
-    lost = {name: whole - rest for name, rest in zip(names, shuffled, strict=True)}
-    return Skill(whole, variance, lost)
-
-
-def sole_support(folds: Sequence[Skill]) -> str | None:
-    whole = sum(fold.whole for fold in folds)
-    if whole <= 4 * math.sqrt(sum(fold.variance for fold in folds)):
+    if whole <= 4 * math.sqrt(np.sum((weights * (gains[-1] - whole)) ** 2)):
         return None
-    names = dict.fromkeys(name for fold in folds for name in fold.lost)
-    lost = {name: sum(fold.lost.get(name, 0) for fold in folds) / whole for name in names}
+    lost = {name: 1 - rest / whole for name, rest in zip(names, shuffled, strict=True)}
     first, *others = sorted(lost, key=lost.__getitem__, reverse=True)
     return first if lost[first] >= 0.7 and others and lost[others[0]] <= 0.25 else None
 

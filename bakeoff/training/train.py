@@ -1,6 +1,5 @@
-"""The train stage: fit every fold and repeat of a variant, calibrate it and export it."""
+"""The train stage: fit every fold and repeat of a variant, or weigh others; then export it."""
 
-import hashlib
 import os
 import shutil
 import time
@@ -12,126 +11,101 @@ import numpy as np
 from tqdm import tqdm
 
 from bakeoff.config import layout
-from bakeoff.config.files import digest_of_value, write_json
 from bakeoff.config.process import note, prepare_progress_bars
 from bakeoff.estimators.base import Diverged, FitData, Layer, Unexportable, Workload
 from bakeoff.estimators.graphs import join
-from bakeoff.estimators.variants import Variant, check_suits, members_of, uses_custom_code
+from bakeoff.estimators.variants import Blend, Variant, check_suits
 from bakeoff.params import Params
-from bakeoff.serving.class_output import ClassOutput
-from bakeoff.serving.model import FORMAT
+from bakeoff.training import reuse
+from bakeoff.training.blend import blend_variants
 from bakeoff.training.executors import local
 from bakeoff.training.executors.cluster import open_executor
-from bakeoff.training.model_folder import copy_serving_code
+from bakeoff.training.export import Sources, export_model, recipe_of, rows_to_check
+from bakeoff.training.heads import fit_head
 from bakeoff.training.results import Training, save_training, save_training_seconds
-from bakeoff.training.support import sole_support
 from bakeoff.training.trainer import (
     FoldResult,
     Trainer,
     check_exportable,
     derived_seed,
     load_workload,
-    output_of,
 )
-from bakeoff.workspace import installation
-from bakeoff.workspace.inputs import custom_code
 
-ROWS_TO_CHECK_EXPORT = 256
 BAR = "{desc} {percentage:3.0f}% |{bar}| {elapsed}<{remaining}"
 
 
 def train_variant(params: Params, name: str) -> None:
-    variant, workload = params.variant(name), load_workload(params.threads)
+    workload = load_workload(params)
+    if not reuse.take_early_result(params, workload, name):
+        _train(params, workload, name, layout.MODELS)
+
+
+def _train(params: Params, workload: Workload, name: str, parent: Path) -> None:
+    variant, folder = params.variant(name), parent / name
     check_suits(name, variant, workload.dataset.schema)
+    folders = {other: _result_of(params, workload, other) for other in params.blended(name)}
     trainer = Trainer(workload, variant)
     for warning in {estimator.warning for estimator in trainer.estimators} - {None}:
         note(str(warning))
     try:
         check_exportable(workload, variant)
         started = time.perf_counter()
-        repeats = fit_all(trainer, params, name)
-        seconds = time.perf_counter() - started
-        training = _export(trainer, repeats, layout.MODELS / name)
+        if isinstance(variant, Blend):
+            training = blend_variants(workload, variant, folders, folder)
+            seconds = time.perf_counter() - started
+            work = "weighed " + ", ".join(f"{k} {v:.0%}" for k, v in training.weights.items() if v)
+            note(f"{name}: {work} in {seconds:.1f} s")
+        else:
+            repeats = fit_all(trainer, params, name)
+            seconds = time.perf_counter() - started
+            training = _export(trainer, repeats, folder)
+            size = f"{training.parameters:,} parameters"
+            note(f"{name}: trained {size} in {seconds:.1f} s on {training.device}")
+        save_training_seconds(name, seconds)
     except Diverged as error:
         note(f"{name} diverged, and will not be ranked: {error}")
-        _save_failure(name, f"Training diverged: {error}", trainer)
-        return
+        training = Training("failed", f"Training diverged: {error}", device=trainer.device)
     except Unexportable as error:
         note(f"{name} failed, and will not be ranked: {error}")
-        _save_failure(name, str(error), trainer)
-        return
-    save_training(name, training)
-    save_training_seconds(name, seconds)
-    size = f"{training.parameters:,} parameters"
-    note(f"{name}: trained {size} in {seconds:.1f} s on {training.device}")
+        training = Training("failed", str(error), device=trainer.device)
+    if training.status == "failed":
+        shutil.rmtree(folder, ignore_errors=True)  # What an export left half done.
+    save_training(name, replace(training, inputs=reuse.inputs_of(params, workload, name)), parent)
 
 
-def _save_failure(name: str, cause: str, trainer: Trainer) -> None:
-    shutil.rmtree(layout.MODELS / name, ignore_errors=True)  # What an export left half done.
-    save_training(name, Training("failed", cause, device=trainer.device))
+def _result_of(params: Params, workload: Workload, name: str) -> Path:
+    """The folder of a variant that a blend weighs. If its stage is yet to run, it trains now."""
+    if reuse.is_current(params, workload, name):
+        return layout.MODELS / name
+    parent = reuse.early_place(params, workload, name)
+    if not (parent / name / "training.json").is_file():
+        shutil.rmtree(parent.parent, ignore_errors=True)
+        _train(params, workload, name, parent)
+    return parent / name
 
 
 def _export(trainer: Trainer, repeats: list[list[FoldResult]], folder: Path) -> Training:
     workload, variant = trainer.workload, trainer.variant
-    dataset, split, schema = workload.dataset, workload.split, workload.dataset.schema
-    held_out = [np.concatenate([fold.probabilities for fold in folds]) for folds in repeats]
-    output = output_of(workload, variant, held_out[0])
-    sample = split.train[:ROWS_TO_CHECK_EXPORT]
-    reference = output.calibrate(trainer.predict(dataset.rows.take(sample)))
-    folder.mkdir(parents=True, exist_ok=True)
-    np.savez(
-        folder / "predictions.npz",
-        rows=sample,
-        probabilities=reference,
-        held_out=np.stack([output.calibrate(raw) for raw in held_out]),
+    sources = Sources(
+        [np.concatenate([fold.probabilities for fold in folds])[None] for folds in repeats],
+        trainer.predict(workload.dataset.rows.take(rows_to_check(workload)))[None],
+        np.concatenate([fold.probed for fold in repeats[0]], axis=1)[None],
     )
+    folder.mkdir(parents=True, exist_ok=True)
     graphs = []
     layers: list[Layer] = []
     for number, estimator in enumerate(trainer.estimators, 1):
         member = f"member-{number}" if len(trainer.estimators) > 1 else ""
         graphs.append(estimator.export(folder / (member or "model")))
         layers += [replace(row, name=f"{member} {row.name}".strip()) for row in estimator.layers()]
-    graph = join(graphs, len(schema.classes))
-    (folder / "model.onnx").write_bytes(graph.SerializeToString(deterministic=True))
-    _store_served_files(workload, output, folder)
-
-    probes = {
-        key: round(float(np.mean([fold.probes[key] for fold in repeats[0]])), 6)
-        for key in repeats[0][0].probes
-    }
-    return Training(
-        "ok",
-        recipe=_recipe(trainer),
-        threads=workload.threads,
-        parameters=sum(layer.parameters for layer in layers),
-        temperature=output.temperature,
-        layers=layers,
+    head = fit_head(workload, variant, sources.held_out[0], slice(None))
+    graph = join(graphs, len(workload.dataset.schema.classes))
+    return replace(
+        export_model(workload, variant, sources, head, graph, layers, folder),
+        recipe=recipe_of(workload, variant),
         curves=repeats[0][0].curves,
-        shifted=probes if schema.image else {},
-        importance={} if schema.image else dict(sorted(probes.items(), key=lambda item: -item[1])),
         device=trainer.device,
-        support=sole_support([fold.skill for fold in repeats[0]]),
     )
-
-
-def _store_served_files(workload: Workload, output: ClassOutput, folder: Path) -> None:
-    copy_serving_code(folder)
-    schema, encoder = workload.dataset.schema, workload.final_encoder
-    description = {"format": FORMAT, "schema": schema, "encoder": encoder, "output": output}
-    write_json(folder / "model.json", description, compact=True)
-    shutil.copyfile(layout.SEEN, folder / "seen.npz")
-
-
-def _recipe(trainer: Trainer) -> str:
-    """Unlike a cache key, it names bakeoff's release: an edited comment makes no new model."""
-    dataset, split = trainer.workload.dataset, trainer.workload.split
-    parts = [np.sort(dataset.identities[rows]) for rows in (split.train, split.held_out)]
-    rows = [hashlib.sha256(part.tobytes()).hexdigest() for part in parts]
-    variant = trainer.variant
-    libraries = [name for member in members_of(variant) for name in member.libraries()]
-    software = installation.library_versions(["bakeoff", *libraries])
-    custom = custom_code() if uses_custom_code(variant) else {}
-    return digest_of_value([dataset.digest, rows, variant.model_dump(), custom, software])
 
 
 def fit_all(trainer: Trainer, params: Params, name: str) -> list[list[FoldResult]]:

@@ -1,6 +1,6 @@
-"""Fit a variant on one fold, and probe what it leans on. Stages, searches and clusters use this."""
+"""Fit a variant on one fold. Stages, searches and clusters use this."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,27 +10,23 @@ from bakeoff.data.normalize import load_encoders
 from bakeoff.data.split import load_split
 from bakeoff.estimators.base import FitData, Point, Workload
 from bakeoff.estimators.variants import Variant, members_of
+from bakeoff.params import Params
 from bakeoff.serving.cells import Array
-from bakeoff.serving.class_output import ClassOutput
-from bakeoff.serving.schema import Rows, Schema, numeric_rows
-from bakeoff.tasks.table import task_of
-from bakeoff.training.support import Skill, measure_skill
-
-MOST_COLUMNS = 300
-ROWS_IN_ALL = 12_000  # Predictions that all probes of a table may cost together.
+from bakeoff.serving.schema import Rows
+from bakeoff.training.probes import plan_probes
 
 
 @dataclass(frozen=True)
 class FoldResult:
     probabilities: Array  # Of the fold's validation rows, not yet calibrated.
     curves: list[Point] = field(default_factory=list)
-    probes: dict[str, float] = field(default_factory=dict)
-    skill: Skill = field(default_factory=Skill)
+    probed: Array | None = None  # See `Probes.run`.
 
 
-def load_workload(threads: int) -> Workload:
-    split = load_split()
-    return Workload(load_dataset(), split, *load_encoders(len(split.folds)), threads)
+def load_workload(params: Params) -> Workload:
+    dataset, split = load_dataset(), load_split()
+    goal = params.goal(dataset.schema.classes, dataset.class_counts(split.train))
+    return Workload(dataset, split, *load_encoders(len(split.folds)), params.threads, goal)
 
 
 def derived_seed(seed: int, *place: int) -> int:
@@ -86,75 +82,10 @@ class Trainer:
         probabilities = self.predict(dataset.rows.take(fold.validation))
         if not describe:
             return FoldResult(probabilities)
-        rows = fold.validation[: -(-rows_to_probe(dataset.schema) // len(folds))]
-        probes = probe(self.predict, dataset.schema, dataset.rows.take(rows), dataset.labels[rows])
-        return FoldResult(probabilities, curves, *probes)
+        probed = plan_probes(self.workload).run(self.predict, index)
+        return FoldResult(probabilities, curves, probed)
 
 
 def check_exportable(workload: Workload, variant: Variant) -> None:
     for member in members_of(variant):
         member.check_exportable(workload)
-
-
-def output_of(workload: Workload, variant: Variant, held_out: Array) -> ClassOutput:
-    """Calibrated on the first repeat's held-out predictions, as far as they go."""
-    dataset = workload.dataset
-    labels = dataset.labels[workload.split.held_out[: len(held_out)]]
-    fit = task_of(dataset.schema).fit_output
-    trained = len(workload.split.train)
-    return fit(dataset.schema, held_out, labels, trained, variant.calibrate, variant.threshold)
-
-
-def probe(
-    predict: Callable[[Rows], Array], schema: Schema, rows: Rows, labels: Array
-) -> tuple[dict[str, float], Skill]:
-    """For images, accuracy by pixels moved. For tables, what is lost by shuffling each column."""
-    if schema.image:
-        return _shifted(predict, schema.image, rows.numbers, labels), Skill()
-    is_wide = len(schema.columns) > MOST_COLUMNS
-    columns = _most_telling(rows, labels) if is_wide else range(len(schema.columns))
-    names = [schema.features[column] for column in columns]
-    probabilities = _with_each_shuffled(predict, rows, columns)
-    accuracies = (probabilities.argmax(axis=2) == labels).mean(axis=1)
-    importance = {} if is_wide else dict(zip(names, accuracies[-1] - accuracies[:-1], strict=True))
-    return importance, measure_skill(names, probabilities, labels)
-
-
-def rows_to_probe(schema: Schema) -> int:
-    return 1000 if schema.image else min(2000, max(100, ROWS_IN_ALL // len(schema.columns)))
-
-
-def _shifted(
-    predict: Callable[[Rows], Array], shape: list[int], pixels: Array, labels: Array
-) -> dict[str, float]:
-    images, side = pixels.reshape(-1, *shape), min(shape[:2])
-    accuracies = {}
-    for distance in sorted({round(side * share / 28) for share in range(5)}):
-        padded = np.pad(images, [(0, 0), (distance,) * 2, (distance,) * 2, (0, 0)], mode="edge")
-        moved = np.empty_like(images)
-        for turn, (down, right) in enumerate(((0, 1), (2, 1), (1, 0), (1, 2))):
-            window = padded[turn::4, down * distance :, right * distance :]
-            moved[turn::4] = window[:, : shape[0], : shape[1]]
-        accuracies[str(distance)] = np.mean(predict(numeric_rows(moved)).argmax(axis=1) == labels)
-    return accuracies
-
-
-def _most_telling(rows: Rows, labels: Array) -> list[int]:
-    """The few columns whose means differ most between classes."""
-    values = np.nan_to_num(np.hstack([rows.numbers, rows.codes]))
-    values = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-30)
-    sums = [values[labels == label].sum(axis=0) for label in np.unique(labels)]
-    return list(np.argsort(-np.square(sums).sum(axis=0), kind="stable")[:5])
-
-
-def _with_each_shuffled(
-    predict: Callable[[Rows], Array], rows: Rows, columns: Sequence[int]
-) -> Array:
-    # One copy of the rows for each column and one left whole, so that one call scores them all.
-    numbers, codes = (np.stack([part] * (len(columns) + 1)) for part in (rows.numbers, rows.codes))
-    other, numeric = np.random.default_rng(0).permutation(len(rows)), numbers.shape[2]
-    for copy, column in enumerate(columns):
-        part, at = (numbers, column) if column < numeric else (codes, column - numeric)
-        part[copy, :, at] = part[copy, other, at]
-    disturbed = replace(rows, numbers=np.concatenate(numbers), codes=np.concatenate(codes))
-    return predict(disturbed).reshape(len(numbers), len(rows), -1)

@@ -110,7 +110,9 @@ def write_results(
             dataset.labels[test], len(classes), accuracy, 1000 + position
         )
         save_evaluation(name, Evaluation(held_out, tested))
-        metrics = Metrics("ok", test=summarize(tested))
+        metrics = Metrics(
+            "ok", test=summarize(tested, params.goal(classes, dataset.class_counts(split.train)))
+        )
         write_typed(layout.VARIANT_REPORTS / name / "metrics.json", metrics)
         save_training(name, simulated_training(dataset.schema))
         (layout.MODELS / name / "model.onnx").write_bytes(bytes(4000))

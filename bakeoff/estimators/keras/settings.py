@@ -123,7 +123,7 @@ class Mlp(Neural):
         "softmax", description="`softmax`, or one `sigmoid` unit for two classes."
     )
     initial_weights: float | None = Field(None, description="Start all weights and biases here.")
-    calibrate: bool = False
+    calibrate: bool | None = None
 
 
 class TunedNeural(Neural):
@@ -177,7 +177,7 @@ class Custom(Neural):
         pattern=FUNCTION, description="`FILE.FUNCTION`, for a function in `custom/FILE.py`."
     )
     options: dict[str, object] = Field({}, description="Keyword arguments for that function.")
-    calibrate: bool = False
+    calibrate: bool | None = None
 
     def custom_file(self) -> Path:
         return file_of(self.function)

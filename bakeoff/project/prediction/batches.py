@@ -16,12 +16,11 @@ from bakeoff.data.reading.rows import joined
 from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.leaks import ID_NAME, LABEL_NAMES
 from bakeoff.params import Params
-from bakeoff.project.prediction.labelled import ParsedBatch, mark, score_lines
+from bakeoff.project.prediction.labelled import ParsedBatch, mark, metric_for, score_lines
 from bakeoff.serving.cells import Array, Warn, as_text, loose
 from bakeoff.serving.drift import DriftCheck
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Schema
-from bakeoff.tasks.table import METRICS
 
 ENOUGH_TO_JUDGE = 1_000
 MOST_DRIFTS = 10
@@ -141,7 +140,7 @@ def predict_files(
     assert model.encoder.drift
     warn_once = cache(lambda message: note(f"warning: {message}"))
     drift, marks, id_name = DriftCheck(model.encoder.drift), [], None
-    metric = METRICS[params.metric]
+    metric = metric_for(params, model)
     data = params.data.model_copy(update={"decimal": decimal or params.data.decimal})
     for index, parsed in enumerate(parsed_batches(model, source, data, warn_once, force)):
         if index == 0:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bakeoff.config.errors import listed
+from bakeoff.config.errors import UserError, listed
 from bakeoff.data.identity import stored_prints
 from bakeoff.data.links import components, equal_pairs
 from bakeoff.data.reading.batch import Batch
 from bakeoff.data.reading.rows import optional_keys
+from bakeoff.params import Params
 from bakeoff.serving.cells import MISSING, Array, as_text, loose
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Rows
@@ -37,6 +38,16 @@ class Marked:
     seen: int
     unknown_rows: int
     unknown_labels: set[str]
+
+
+def metric_for(params: Params, model: Model) -> Metric:
+    """The project's; accuracy if that names classes which this model lacks."""
+    classes = model.schema.classes
+    is_common = np.arange(len(classes)) != model.output.positive
+    try:
+        return params.goal(classes, is_common.astype(int)).metric
+    except UserError:
+        return ACCURACY
 
 
 def mark(model: Model, parsed: ParsedBatch, probabilities: Array, metric: Metric) -> Marked:

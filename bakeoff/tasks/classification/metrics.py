@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from bakeoff.statistics.metric import Floats, Metric, Predictions, Terms
+from bakeoff.statistics.metric import Floats, Integers, Metric, Predictions, Terms
 
 LEAST_PROBABILITY = 1e-7  # where Keras clips the log loss
 
@@ -29,10 +30,10 @@ def _log_terms(predictions: Predictions) -> Terms:
     return Terms.of_rows(logs, worst=math.log(max(predictions.floor, LEAST_PROBABILITY)), best=0)
 
 
-def _f1_terms(predictions: Predictions) -> Terms:
-    """Macro F1 is no mean over rows: a row's value is its jackknife effect on the score."""
+def _f1_terms(predictions: Predictions, positive: int | None = None) -> Terms:
+    """Of one class, or the mean. F1 is no mean over rows: a row's value is its jackknife effect."""
     sizes, correct = predictions.class_sizes, predictions.correct
-    present = sizes > 0
+    present = sizes > 0 if positive is None else np.arange(len(sizes)) == positive
     hits = 2 * np.bincount(predictions.labels, correct, len(sizes))
     mentions = np.maximum(sizes + np.bincount(predictions.predicted, minlength=len(sizes)), 1)
     score = float(np.mean((hits / mentions)[present]))
@@ -46,6 +47,29 @@ def _f1_terms(predictions: Predictions) -> Terms:
     return Terms(score + effects / weights - effects.sum(), weights, 0, 1)
 
 
+def _precision_terms(predictions: Predictions, positive: int) -> Terms:
+    """Average precision. A row's value is how fast the score moves with that row's weight."""
+    is_positive, weights = predictions.labels == positive, _balanced_weights(predictions)
+    level = np.unique(-predictions.probabilities[:, positive], return_inverse=True)[1]
+    found, flagged = np.bincount(level, is_positive), np.bincount(level).cumsum()
+    precision, positives = found.cumsum() / flagged, max(1, int(is_positive.sum()))
+    score = float(np.sum(found * precision) / positives)
+
+    def from_here_down(values: Floats) -> Floats:
+        return np.asarray((found * values / flagged)[::-1].cumsum()[::-1][level])
+
+    as_positive = precision[level] - score + from_here_down(1 - precision)
+    effects = np.where(is_positive, as_positive, -from_here_down(precision)) / positives
+    return Terms(score + effects / weights, weights, -score, 2 - score)
+
+
+def _cost_terms(predictions: Predictions, costs: Floats | None) -> Terms:
+    if costs is None:
+        return Terms.of_rows(predictions.correct - 1.0, worst=-1, best=0)
+    each = costs[predictions.labels, predictions.predicted]
+    return Terms.of_rows(-each, worst=-float(costs.max()), best=-float(costs.min()))
+
+
 def _roc_terms(predictions: Predictions) -> Terms:
     """A pair has two rows, so each row moves the area twice as far as it would move a mean."""
     shares, weights = placements(predictions)
@@ -53,12 +77,18 @@ def _roc_terms(predictions: Predictions) -> Terms:
     return Terms(2 * shares - area, weights, -area, 2 - area)
 
 
-def over_class_shares(metric: Metric, predictions: Predictions) -> Terms:
-    """The baseline gives every row the classes' shares, and so the commonest class."""
+def over_class_shares(metric: Metric, predictions: Predictions, always: int | None = None) -> Terms:
+    """The baseline gives every row the classes' shares, and one class: by default the commonest."""
     labels, shares = predictions.labels, predictions.class_sizes / len(predictions.labels)
     probabilities = np.broadcast_to(shares, predictions.probabilities.shape)
-    guess = Predictions(labels, np.full(len(labels), shares.argmax()), probabilities)
+    predicted: Integers = np.full(len(labels), shares.argmax() if always is None else always)
+    guess = Predictions(labels, predicted, probabilities)
     return metric.terms(predictions).minus(metric.terms(guess))
+
+
+def _over_cheapest_class(metric: Metric, predictions: Predictions, costs: Floats | None) -> Terms:
+    cheapest = None if costs is None else int(np.argmin(predictions.class_sizes @ costs))
+    return over_class_shares(metric, predictions, cheapest)
 
 
 def _over_chance(metric: Metric, predictions: Predictions) -> Terms:
@@ -73,16 +103,18 @@ def _log_gains(metric: Metric, predictions: Predictions) -> Terms:
     return metric.terms(predictions).minus(Terms.of_rows(logs, logs.min(), logs.max()))
 
 
-def curve_areas(predictions: Predictions) -> tuple[float, float] | tuple[None, None]:
-    """ROC AUC and average precision, as means over the classes present; they need two classes."""
-    from sklearn.metrics import average_precision_score, roc_auc_score
+def curve_areas(
+    predictions: Predictions, positive: int | None
+) -> tuple[float, float] | tuple[None, None]:
+    """ROC AUC and average precision, which need two classes present.
 
-    sides = [(predictions.labels == label, scores) for label, scores in _class_scores(predictions)]
-    if not sides:
+    The second is the positive class's, or without one the mean over the classes present.
+    """
+    if len(present := np.flatnonzero(predictions.class_sizes).tolist()) < 2:
         return None, None
-    areas = [(roc_auc_score(*side), average_precision_score(*side)) for side in sides]
-    mean_auc, mean_precision = np.mean(areas, axis=0)
-    return float(mean_auc), float(mean_precision)
+    counted = present if positive is None else [positive]
+    precision = np.mean([_precision_terms(predictions, label).mean for label in counted])
+    return ROC_AUC.score(predictions), float(precision)
 
 
 def placements(predictions: Predictions) -> tuple[Floats, Floats]:
@@ -150,3 +182,38 @@ ROC_AUC = Metric(
     "roc_auc", "ROC AUC", _roc_terms, _over_chance, needs_probabilities=True, luck=0.75
 )
 CLASS_METRICS = (ACCURACY, BALANCED_ACCURACY, MACRO_F1, LOG_LOSS, ROC_AUC)
+
+
+def class_metrics(positive: int = 1, costs: list[list[float]] | None = None) -> list[Metric]:
+    """With those that rest on a project's positive class and costs. Unset, a mistake costs 1."""
+    matrix = None if costs is None else np.array(costs)
+    return [
+        *CLASS_METRICS,
+        Metric(
+            "f1",
+            "F1",
+            partial(_f1_terms, positive=positive),
+            partial(over_class_shares, always=positive),
+            baseline="flagging every row",
+            weighs_mistakes=True,
+        ),
+        Metric(
+            "average_precision",
+            "average precision",
+            partial(_precision_terms, positive=positive),
+            over_class_shares,
+            needs_probabilities=True,
+            luck=ROC_AUC.luck,
+            weighs_mistakes=True,
+        ),
+        Metric(
+            "cost",
+            "cost per row",
+            partial(_cost_terms, costs=matrix),
+            partial(_over_cheapest_class, costs=matrix),
+            baseline="always guessing the cheapest class",
+            higher_is_better=False,
+            range=(0.0, 1.0) if matrix is None else (float(matrix.min()), float(matrix.max())),
+            weighs_mistakes=True,
+        ),
+    ]

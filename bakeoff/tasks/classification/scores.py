@@ -7,9 +7,10 @@ import numpy as np
 
 from bakeoff.statistics.bounds import unit_numbers
 from bakeoff.statistics.intervals import clopper_pearson, interval, paired_difference
-from bakeoff.statistics.metric import Floats, Integers, Predictions, Scores
+from bakeoff.statistics.metric import Floats, Integers, Metric, Predictions, Scores
 from bakeoff.tasks.classification.calibration import calibration_error
-from bakeoff.tasks.classification.metrics import ACCURACY, CLASS_METRICS, ROC_AUC, curve_areas
+from bakeoff.tasks.classification.goal import Goal
+from bakeoff.tasks.classification.metrics import ACCURACY, class_metrics, curve_areas
 
 LARGE_RECALL_FALL = 0.1
 
@@ -97,11 +98,15 @@ def _defined(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
-def summarize(predictions: Predictions, units: Integers | None = None) -> Scores:
+def summarize(predictions: Predictions, goal: Goal, units: Integers | None = None) -> Scores:
     low, high = interval(ACCURACY, predictions, units)
-    roc_auc, average_precision = curve_areas(predictions)
+    roc_auc, average_precision = curve_areas(predictions, goal.positive)
+    elsewhere = {"roc_auc", "average_precision"}
+    undefined = {"f1": goal.positive is None, "cost": goal.costs is None}
     scores = {
-        metric.name: metric.score(predictions) for metric in CLASS_METRICS if metric is not ROC_AUC
+        metric.name: None if undefined.get(metric.name) else metric.score(predictions)
+        for metric in class_metrics(goal.positive or 0, goal.costs)
+        if metric.name not in elsewhere
     }
     return {
         "rows": len(predictions.labels),
@@ -125,6 +130,7 @@ def curve_point(
 
 
 def recall_fall(
+    metric: Metric,
     challenger: Predictions,
     champion: Predictions,
     classes: Sequence[str],
@@ -144,11 +150,14 @@ def recall_fall(
         rows = np.flatnonzero(labels == label)
         pair = challenger.take(rows), champion.take(rows)
         is_significant = paired_difference(ACCURACY, *pair, corrected, units[rows]).high < 0
-        if is_significant or _has_collapsed(challenger, champion, label, units):
+        if (is_significant and not metric.weighs_mistakes) or _has_collapsed(
+            challenger, champion, label, units
+        ):
             return (
                 f"Recall of class {classes[label]!r} fell from {before[label]:.1%} to "
                 f"{now[label]:.1%} on its {len(rows):,} test rows, which is more than chance. "
-                "More of its rows or `class_weight: balanced` may restore it; --force accepts it."
+                "More of its rows, or `metric: balanced_accuracy` or `cost`, may restore it; "
+                "--force accepts it."
             )
     return None
 

@@ -20,11 +20,11 @@ from bakeoff.estimators.base import Diverged, SingleModel, Workload
 from bakeoff.estimators.variants import Variant
 from bakeoff.params import Params
 from bakeoff.serving.cells import Array
-from bakeoff.statistics.metric import Metric, Predictions
-from bakeoff.tasks.table import METRICS
+from bakeoff.statistics.metric import Metric
 from bakeoff.training.executors.local import WorkerState
+from bakeoff.training.heads import cross_fitted
 from bakeoff.training.search.space import Draw, Space
-from bakeoff.training.trainer import derived_seed, output_of
+from bakeoff.training.trainer import derived_seed
 
 # Checkpoints count in hundredths of a fit: these within the first, then after fit 1, 2, 4, ...
 WITHIN_FIRST_FIT = (20, 50)
@@ -46,7 +46,7 @@ def run_trial(
 ) -> TrialResult:
     """`bars` holds the least merit that lets a trial go on from each checkpoint."""
     trainer, dataset, split = state.trainer(variant), state.workload.dataset, state.workload.split
-    metric = METRICS[params.metric]
+    metric = state.workload.goal.metric
     checkpoints: list[tuple[int, float]] = []
     midway = isinstance(variant, SingleModel) and variant.CAN_PREDICT_MIDWAY
     ahead = list(WITHIN_FIRST_FIT) if midway else []
@@ -84,13 +84,8 @@ def _score(
     metric: Metric, variant: Variant, workload: Workload, repeats: list[list[Array]]
 ) -> float:
     """The mean over repeats, each on as many folds as it has reached."""
-    labels = workload.dataset.labels[workload.split.held_out]
-    held_out = [np.concatenate(folds) for folds in repeats]
-    output = output_of(workload, variant, held_out[0])
-    return statistics.fmean(
-        metric.score(Predictions(labels[: len(calibrated)], output.decide(calibrated), calibrated))
-        for calibrated in map(output.calibrate, held_out)
-    )
+    held_out = [np.concatenate(folds)[None] for folds in repeats]
+    return statistics.fmean(map(metric.score, cross_fitted(workload, variant, held_out)))
 
 
 @dataclass(frozen=True)
@@ -114,7 +109,8 @@ def search_digest(params: Params, space: Space, workload: Workload, code: str) -
             workload.fold_encoders,
             code,
             repr(space.axes),
-            params.model_dump(include={"seed", "threads", "repeats", "metric"}),
+            params.model_dump(include={"seed", "threads", "repeats"}),
+            workload.goal,
             digest_of_files(Path(__file__).parent.glob("*.py")),
         ]
     )

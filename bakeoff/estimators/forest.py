@@ -1,0 +1,94 @@
+"""A forest of extremely randomised trees, from scikit-learn."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from bakeoff.estimators import base
+from bakeoff.serving.cells import Array
+from bakeoff.serving.schema import Rows
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+
+class Forest(base.SingleModel):
+    """scikit-learn's extra trees, of a size that is quick to fit and to serve."""
+
+    LIBRARIES = ("sklearn.ensemble",)
+
+    model: Literal["forest"]
+    trees: PositiveInt = Field(100, description="Their number.")
+    leaves: int = Field(256, ge=2, description="Most leaves a tree.")
+    min_rows_per_leaf: PositiveInt = Field(2, description="Fewest rows in a leaf.")
+    rows_per_tree: PositiveInt = Field(
+        8_000, description="Of more training rows, each tree draws this many."
+    )
+    feature_share: float = Field(0.4, gt=0, le=1, description="Columns that a split tries.")
+
+    def estimator(self, workload: base.Workload) -> base.Estimator:
+        return ForestEstimator(self, workload.threads)
+
+    def search_space(self) -> base.SearchSpace:
+        return {
+            "leaves": base.log_range(32, 2048),
+            "min_rows_per_leaf": base.log_range(1, 32),
+            "feature_share": base.even_range(0.1, 1.0),
+        }
+
+
+class ForestEstimator(base.Estimator):
+    def __init__(self, settings: Forest, threads: int) -> None:
+        self._settings, self._threads = settings, threads
+
+    def fit(self, data: base.FitData) -> None:
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        # Cuts are drawn evenly, so a long tail must be drawn in.
+        self._data, self._form = data, "pixels" if data.dataset.schema.image else "robust"
+        settings, (rows, labels, weights) = self._settings, data.weighted_rows(self._settings)
+        is_large = len(rows) > settings.rows_per_tree
+        self._forest = ExtraTreesClassifier(
+            settings.trees,
+            max_leaf_nodes=settings.leaves,
+            min_samples_leaf=settings.min_rows_per_leaf,
+            max_features=settings.feature_share,
+            bootstrap=is_large,
+            max_samples=settings.rows_per_tree if is_large else None,
+            n_jobs=self._threads,
+            random_state=data.seed,
+        ).fit(data.encode(data.dataset.rows.take(rows), self._form), labels, weights)
+        data.progress(1)
+
+    def predict(self, rows: Rows) -> Array:
+        # Tree by tree: scikit-learn's threads add up in the order in which they end.
+        features = np.ascontiguousarray(self._data.encode(rows, self._form), np.float32)
+        total = np.zeros((len(rows), self._forest.n_classes_))
+        for tree in self._forest.estimators_:
+            total += tree.tree_.predict(features)
+        return (total / self._settings.trees).astype(np.float32)
+
+    def layers(self) -> list[base.Layer]:
+        nodes = sum(tree.tree_.node_count for tree in self._forest.estimators_)
+        return [base.Layer("trees", "ExtraTrees", f"{self._settings.trees} trees", nodes)]
+
+    def export(self, stem: Path) -> "ModelProto":
+        from bakeoff.estimators.graphs import Graph
+        from bakeoff.estimators.trees import Tree, add_trees
+
+        trees = [
+            Tree(
+                own.children_left < 0,
+                own.feature,
+                own.threshold,
+                own.children_left,
+                own.children_right,
+                own.missing_go_to_left,
+                own.value[:, 0] / self._settings.trees,
+            )
+            for own in (tree.tree_ for tree in self._forest.estimators_)
+        ]
+        graph, classes = Graph({self._form: self._forest.n_features_in_}), self._forest.n_classes_
+        return graph.model(add_trees(graph, trees, np.zeros(classes)), int(classes))
