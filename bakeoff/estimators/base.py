@@ -181,6 +181,11 @@ class SingleModel(AnyVariant):
         None, description="Train on at most this many rows of each class."
     )
 
+    def most_rows(self, workload: Workload) -> int:
+        """That any fit trains on."""
+        rows = len(workload.split.train)
+        return min(rows, (self.rows_per_class or rows) * len(workload.dataset.schema.classes))
+
     def class_weights(self, classes: list[str], sizes: Array) -> Array:
         if self.class_weight == "balanced":
             return np.asarray(sizes.sum() / np.count_nonzero(sizes) / np.maximum(sizes, 1))

@@ -13,8 +13,9 @@ from bakeoff.serving.schema import Rows
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-# Below this many rows, the tenth that chose the number of rounds is worth a second fit.
-REFIT_BELOW = 5_000
+# Below this many rows, the tenth that chose the number of rounds is worth a second fit: in any
+# fit, and in the one that follows the folds and is served.
+REFIT_BELOW, FINAL_REFIT_BELOW = 2_000, 100_000
 # Every node of every tree wakes the threads. On a small table that takes ten times the work itself.
 CELLS_THAT_REPAY_A_THREAD = 3_000_000
 
@@ -27,16 +28,18 @@ class Boosted(base.SingleModel):
     model: Literal["boosted"]
     rounds: PositiveInt = Field(300, description="Most rounds of boosting.")
     learning_rate: PositiveFloat = Field(0.1, description="Shrinkage of each tree.")
-    leaves: int = Field(31, ge=2, description="Most leaves a tree.")
+    leaves: int | None = Field(
+        None, ge=2, description="Most leaves a tree. Unset: by number of rows."
+    )
     min_rows_per_leaf: PositiveInt | None = Field(None, description="Unset: by number of rows.")
-    l2: float = Field(1.0, ge=0, description="L2 penalty on leaf values.")
-    feature_share: float = Field(0.5, gt=0, le=1, description="Columns that a split may use.")
+    l2: float = Field(2.0, ge=0, description="L2 penalty on leaf values.")
+    feature_share: float = Field(0.3, gt=0, le=1, description="Columns that a split may use.")
     early_stopping: PositiveInt | None = Field(
-        10, description="Stop after this many rounds without gain on a tenth of the training rows."
+        15, description="Stop after this many rounds without gain on a tenth of the training rows."
     )
 
     def estimator(self, workload: base.Workload) -> base.Estimator:
-        return BoostedEstimator(self, workload.threads)
+        return BoostedEstimator(self, workload)
 
     def search_space(self) -> base.SearchSpace:
         return {
@@ -49,9 +52,9 @@ class Boosted(base.SingleModel):
 
 
 class BoostedEstimator(base.Estimator):
-    def __init__(self, settings: Boosted, threads: int) -> None:
-        self._settings = settings
-        self._most_threads = threads
+    def __init__(self, settings: Boosted, workload: base.Workload) -> None:
+        self._settings, self._most_threads = settings, workload.threads
+        self._most_rows = settings.most_rows(workload)
 
     def fit(self, data: base.FitData) -> None:
         from threadpoolctl import threadpool_limits
@@ -66,7 +69,7 @@ class BoostedEstimator(base.Estimator):
                 self._trees = self._grow(rows, settings.rounds)
             else:
                 self._trees = self._grow(kept, settings.rounds, stop)
-                if len(rows) < REFIT_BELOW:
+                if len(rows) < (REFIT_BELOW if len(data.validation) else FINAL_REFIT_BELOW):
                     best = int(np.argmax(self._trees.validation_score_))
                     self._trees = self._grow(rows, min(max(best, 10), settings.rounds))
             if data.watch:
@@ -79,6 +82,7 @@ class BoostedEstimator(base.Estimator):
 
         settings, labels = self._settings, self._data.dataset.labels
         class_weights = self._data.class_weights(settings, rows)
+        size = self._most_rows  # Not this fit's, so that all folds grow alike.
         padded, targets, weights = self._data.weighted_rows(settings, rows)
         features = self._features(padded)
         features[:, np.isnan(features).all(axis=0)] = 0  # scikit-learn cannot bin an empty column.
@@ -92,13 +96,13 @@ class BoostedEstimator(base.Estimator):
         return HistGradientBoostingClassifier(
             learning_rate=settings.learning_rate,
             max_iter=rounds,
-            max_leaf_nodes=settings.leaves,
-            min_samples_leaf=settings.min_rows_per_leaf or int(np.clip(len(rows) // 30, 2, 20)),
+            max_leaf_nodes=settings.leaves or (8 if size < 8_000 else 16 if size < 100_000 else 31),
+            min_samples_leaf=settings.min_rows_per_leaf or int(np.clip(size // 30, 2, 10)),
             l2_regularization=settings.l2,
             max_features=settings.feature_share,
             early_stopping=stop is not None,
             n_iter_no_change=settings.early_stopping or 1,
-            tol=1e-3,
+            tol=2e-4,
             validation_fraction=None,
             random_state=self._data.seed,
         ).fit(features, targets, weights, **stopping)

@@ -25,7 +25,7 @@ class Linear(base.SingleModel):
     LIBRARIES = ("sklearn.linear_model",)
 
     model: Literal["linear"]
-    l2: PositiveFloat = Field(1.0, description="L2 penalty: scikit-learn's 1 / `C`.")
+    l2: PositiveFloat = Field(1.0, description="L2 penalty: scikit-learn's `alpha`.")
 
     def estimator(self, workload: base.Workload) -> base.Estimator:
         return LinearEstimator(self)
@@ -49,7 +49,7 @@ class LinearEstimator(base.Estimator):
         classes = len(data.dataset.schema.classes)
         count = features.shape[1] * (1 if classes == 2 else classes)
         solver = "newton-cholesky" if count <= MOST_FOR_NEWTON else "lbfgs"
-        regression = LogisticRegression(C=1 / self._settings.l2, solver=solver, max_iter=MOST_STEPS)
+        regression = LogisticRegression(alpha=self._settings.l2, solver=solver, max_iter=MOST_STEPS)
         # Stopping short of the optimum only regularises a little more.
         with (
             threadpool_limits(1),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bakeoff.config import layout
 from bakeoff.estimators.boosted import Boosted
 from bakeoff.estimators.keras.settings import Neural
-from bakeoff.estimators.variants import Ensemble, Variant
+from bakeoff.estimators.variants import Blend, Ensemble, Variant
 from bakeoff.params import Params
 from bakeoff.report.escaping import one_line
 from bakeoff.report.views import VariantView
@@ -38,8 +38,8 @@ def next_steps(
     if names := [entry.name for entry in leaderboard.failed]:
         steps.append(Step(f"Mend or remove {joined(names)}", "The leaderboard gives the cause."))
     if leaderboard.beats_guessing:
-        steps += _weak_spots(variant, leader, leaderboard.rows)
-        if leader.mistakes and not (variant.tuned_trials or isinstance(variant, Ensemble)):
+        steps += _weak_spots(variant, leader, leaderboard)
+        if leader.mistakes and not (variant.tuned_trials or isinstance(variant, Ensemble | Blend)):
             why = "A search never reads test rows, and adds its winner as a new variant."
             steps.append(
                 Step("Tune the leader", why, f"bakeoff tune {leaderboard.best} --trials 30")
@@ -92,16 +92,16 @@ def _tie_breaker(leaderboard: Leaderboard) -> Step:
     return Step("Choose by size or simplicity", "Only more data could settle this tie.")
 
 
-def _weak_spots(variant: Variant, leader: VariantView, rows: int) -> Iterator[Step]:
+def _weak_spots(variant: Variant, leader: VariantView, board: Leaderboard) -> Iterator[Step]:
     weakest = min(leader.classes, key=lambda scores: scores.recall_high)
     if 1 - weakest.recall_high > 1.5 * (1 - leader.accuracy):
-        rare = 2 * weakest.rows * len(leader.classes) < rows
+        rare = 2 * weakest.rows * len(leader.classes) < board.rows and board.metric == "accuracy"
         yield Step(
             f"Help class {_quoted(weakest.name)}",
             f"The leader finds {percent(weakest.recall)} of its rows, and "
             f"{percent(leader.accuracy)} of all rows. "
-            f"Add examples of it{', or weigh rare classes more' * rare}.",
-            "class_weight: balanced" * rare,
+            f"Add examples of it{', or let every class count alike' * rare}.",
+            "metric: balanced_accuracy" * rare,
         )
     curves = leader.training.curves
     if curves and isinstance(variant, Neural | Boosted) and not variant.early_stopping:
@@ -110,7 +110,7 @@ def _weak_spots(variant: Variant, leader: VariantView, rows: int) -> Iterator[St
             why = f"The leader's held-out loss was lowest at epoch {best['epoch']:g}, then rose."
             yield Step("Stop training sooner", why, "early_stopping: 5")
     # Few rows show a calibration error by chance alone.
-    if not variant.calibrate and leader.calibration_error > 0.03 + 1 / math.sqrt(rows):
+    if not variant.calibrate and leader.calibration_error > 0.03 + 1 / math.sqrt(board.rows):
         why = f"Confidence and accuracy differ by {100 * leader.calibration_error:.1f} points."
         yield Step("Calibrate the leader", why, "calibrate: true")
     shifted = leader.training.shifted

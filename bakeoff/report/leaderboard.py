@@ -6,11 +6,18 @@ from dataclasses import asdict, replace
 from bakeoff.data.units import independent_units
 from bakeoff.report.comparison import Comparison
 from bakeoff.report.escaping import markdown_text, one_line
-from bakeoff.report.wording import counted, difference_text, joined, score_text, size_text
+from bakeoff.report.wording import (
+    counted,
+    difference_text,
+    duration_text,
+    joined,
+    score_text,
+    size_text,
+)
 from bakeoff.statistics.intervals import gain_over_baseline
 from bakeoff.statistics.ranking import Standing, rank_variants
 from bakeoff.tasks.table import METRICS
-from bakeoff.training.results import Failed, Leaderboard, Ranked
+from bakeoff.training.results import Failed, Leaderboard, Ranked, row_seconds
 from bakeoff.training.support import open_question
 
 WIDTH = 100
@@ -159,6 +166,7 @@ def _cells(leaderboard: Leaderboard, entry: Ranked) -> dict[str, str]:
     return cells | {
         "behind": "best" if entry.name == leaderboard.best else behind,
         "size": size_text(entry.bytes),
+        "per row": duration_text(row_seconds(entry.name)),
         "test": score_text(metric, entry.test_score),
     }
 

@@ -26,6 +26,10 @@ def size_text(size: int) -> str:
     return f"{size / 1e6:.1f} MB" if size >= 999_500 else f"{max(1, size / 1e3):.0f} kB"
 
 
+def duration_text(seconds: float | None) -> str:
+    return UNDEFINED if seconds is None else f"{1000 * seconds:.{2 if seconds < 0.01 else 0}f} ms"
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

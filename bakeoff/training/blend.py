@@ -25,7 +25,7 @@ def blend_variants(
         raise Unexportable(f"All that it would blend has failed: {listed(folders)}.")
     results = [load_trained(folders[name]) for name in names]
     sources = Sources(
-        list(np.stack([result.held_out for result in results], axis=1)),
+        list(np.stack([result.blendable for result in results], axis=1)),
         np.stack([result.probabilities for result in results]),
         np.stack([result.probed for result in results]),
     )

@@ -54,6 +54,7 @@ def export_model(
         head.probabilities(sources.checked),
         np.stack([predictions.probabilities for predictions in repeats]),
         np.stack([predictions.predicted for predictions in repeats]),
+        np.stack([head.probabilities(repeat) for repeat in sources.held_out]),
         probed := head.probabilities(sources.probed),
     )
     copy_serving_code(folder)

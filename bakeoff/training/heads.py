@@ -12,11 +12,10 @@ from bakeoff.estimators.base import Workload
 from bakeoff.estimators.variants import Variant, members_of
 from bakeoff.serving.cells import Array
 from bakeoff.serving.class_output import ClassOutput
-from bakeoff.statistics.bounds import unit_numbers
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks.table import task_of
 
-PARTS = 5  # Of one validation split. Folds are parts as they are.
+PARTS = 10  # With fewer, heads differ enough to blur the order of the rows.
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,8 @@ def cross_fitted(
 ) -> list[Predictions]:
     """Each repeat's held-out predictions. The first repeat chooses the heads."""
     dataset, split, (_, count, classes) = workload.dataset, workload.split, repeats[0].shape
-    rows, parts = split.held_out[:count], split.held_out_folds[:count]
-    if not parts.any():
-        parts = unit_numbers(dataset.units[rows], count) % PARTS
+    rows = split.held_out[:count]
+    parts = _parts(dataset.units[rows], dataset.labels[rows])
     probabilities = np.empty((len(repeats), count, classes), np.float32)
     predicted = np.empty((len(repeats), count), np.int64)
     for part in np.unique(parts):
@@ -78,3 +76,9 @@ def cross_fitted(
         Predictions(dataset.labels[rows], *pair, head.output.floor)
         for pair in zip(predicted, probabilities, strict=True)
     ]
+
+
+def _parts(units: Array, labels: Array) -> Array:
+    """Whole units, dealt out class by class."""
+    _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
+    return np.asarray(np.argsort(np.argsort(labels[first], kind="stable"))[unit_of_row] % PARTS)

@@ -65,8 +65,9 @@ class Trained:
 
     rows: Array  # A few training rows, on which the export is checked against `probabilities`.
     probabilities: Array
-    held_out: Array  # Probabilities by repeat, over `Split.held_out`.
+    held_out: Array  # Probabilities by repeat, over `Split.held_out`; see `cross_fitted`.
     predicted: Array  # Their classes.
+    blendable: Array  # The same rows, calibrated as the exported model is.
     probed: Array  # See `Probes.run`.
 
 

@@ -36,9 +36,9 @@ class KerasEstimator(Estimator):
     def __init__(self, given: NeuralVariant, workload: Workload) -> None:
         configure(workload.threads)
         self.device, self.warning = training_device(), idle_gpu_warning()
-        schema, rows = workload.dataset.schema, len(workload.split.train)
+        schema = workload.dataset.schema
         self._folds = len(workload.split.folds)
-        self._most_rows = rows = min(rows, (given.rows_per_class or rows) * len(schema.classes))
+        self._most_rows = rows = given.most_rows(workload)
         self._settings = settings = resolve(given, schema, rows)
         assert settings.epochs and settings.batch_size
         self._epochs = settings.epochs

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from bakeoff.config.sections import FUNCTION, Section
 from bakeoff.estimators import base
+from bakeoff.estimators.linear import Linear
 from bakeoff.serving.schema import Schema
 from bakeoff.workspace.custom import file_of
 
@@ -159,7 +160,7 @@ class Cnn(TunedNeural):
 
 
 class Tabular(TunedNeural):
-    """A network for tables, with embeddings for categories and tuned defaults."""
+    """A network for tables, with embeddings for categories. It regularises itself by the data."""
 
     model: Literal["tabular"]
     hidden: list[PositiveInt] | None = Field(
@@ -167,6 +168,15 @@ class Tabular(TunedNeural):
     )
     dropout: Share | None = Field(None, description="Unset: chosen from the number of rows.")
     scaling: Scaling | None = "robust"
+
+    def libraries(self) -> tuple[str, ...]:
+        return *self.LIBRARIES, *Linear.LIBRARIES
+
+    def estimator(self, workload: base.Workload) -> base.Estimator:
+        from bakeoff.estimators.keras.two_runs import TwoRuns
+
+        is_ours = self.epochs is None and self.early_stopping is None
+        return TwoRuns(self, workload) if is_ours else super().estimator(workload)
 
 
 class Custom(Neural):
@@ -210,6 +220,14 @@ def resolve[Settings: Neural](settings: Settings, schema: Schema, rows: int) -> 
         chosen = {key: chosen[key] for key in ("scaling", "batch_size", "epochs")}
     unset = {key: value for key, value in chosen.items() if getattr(settings, key) is None}
     return settings.model_copy(update=unset)
+
+
+def short_run(given: Tabular, rows: int) -> Tabular:
+    """A network too small, and a run too short, to memorise. Keys that the user changed stay."""
+    epochs = 5 if rows < SMALL_TABLE else int(np.clip(round(80_000 / rows), 1, 4))
+    short = {"hidden": [128, 128], "dropout": 0.3, "learning_rate": 0.02, "label_smoothing": 0.0}
+    unchanged = (key for key in short if getattr(given, key) == Tabular.model_fields[key].default)
+    return given.model_copy(update={"epochs": epochs} | {key: short[key] for key in unchanged})
 
 
 def further_epochs(given: Neural, epochs: int) -> int:

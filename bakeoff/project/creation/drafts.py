@@ -16,9 +16,14 @@ from bakeoff.config.sections import DataParams, yaml_line
 from bakeoff.data.dataset import Dataset
 from bakeoff.serving.cells import Array
 from bakeoff.serving.columns.number import magnitudes
+from bakeoff.serving.schema import Schema
 from bakeoff.serving.spelling import IN_DOUBT, Spelling
 
 SMALL = 2_000  # Below this many rows, one validation split cannot rank close variants.
+FOLDED_ROWS, FOLDED_CELLS = 50_000, 3_000_000  # Up to here, three folds take seconds.
+ROWS_TO_RANK_ON = 200  # Of a rare class. If one split would hold fewer, folds are worth their time.
+# Boosting grows a tree for each class in each round; a forest keeps each class in each leaf.
+MOST_CLASSES = {"boosted": 12, "forest": 100}
 LOPSIDED = 0.3  # The smallest class against the largest: with two classes, a 23% minority.
 INTRODUCTION = (
     "# What the data must look like. `dvc repro` stops on data that does not. Edit freely."
@@ -34,29 +39,33 @@ expectations:
 """
 
 
-def choose_variants(images: bool, small: bool, metric: str) -> dict[str, dict[str, Any]]:
-    weights = {"class_weight": "balanced"} if metric == "balanced_accuracy" else {}
-    linear = {"model": "mlp", "learning_rate": 0.01, "schedule": "cosine", "epochs": None}
-    linear |= {"batch_size": None, **weights}
-    if images:
-        return {"linear": linear, "cnn": {"model": "cnn", **weights}}
-    tuned = {name: {"model": name, **weights} for name in ("tabular", "boosted")}
-    if not small:  # On more rows, the ensemble doubles the training and seldom beats its best.
-        return {"linear": linear, **tuned}
-    ensemble = {"model": "ensemble", "members": [*tuned.values(), linear]}
-    return {"linear": linear, **tuned, "ensemble": ensemble}
+def choose_variants(schema: Schema) -> dict[str, dict[str, Any]]:
+    if schema.image:
+        linear = {"model": "mlp", "learning_rate": 0.01, "schedule": "cosine", "epochs": None}
+        return {"linear": linear | {"batch_size": None}, "cnn": {"model": "cnn"}}
+    models = ["linear", "forest", "boosted", "tabular", "blend"]
+    suiting = (name for name in models if len(schema.classes) <= MOST_CLASSES.get(name, math.inf))
+    return {name: {"model": name} for name in suiting}
 
 
-def choose_metric(class_sizes: Array) -> str:
+def choose_metric(schema: Schema, class_sizes: Array) -> str:
     lopsided = class_sizes.min() < LOPSIDED * class_sizes.max()
+    if len(class_sizes) == 2 and not schema.image:
+        return "average_precision" if lopsided else "roc_auc"
     return "balanced_accuracy" if lopsided else "accuracy"
 
 
-def choose_splits(rows: int, supplied_test: bool) -> list[dict[str, Any]]:
+def choose_splits(dataset: Dataset) -> list[dict[str, Any]]:
     """The best first: data with few groups or times may fill only a later one."""
+    sizes = dataset.class_counts(~dataset.supplied_test)
+    rows, schema = int(sizes.sum()), dataset.schema
     share = 0.2 if rows < SMALL else 0.1
-    test = {} if supplied_test else {"test": share}
-    folded = [{"folds": count, **test, "seed": 0} for count in (5, 3) if rows < SMALL]
+    test = {} if dataset.supplied_test.any() else {"test": share}
+    cells = rows * (len(schema.columns) + len(schema.classes))
+    is_affordable = not schema.image and rows <= FOLDED_ROWS and cells <= FOLDED_CELLS
+    is_rare = sizes.min() < LOPSIDED * sizes.mean() and share * sizes.min() < ROWS_TO_RANK_ON
+    counts = (5, 3) if rows < SMALL else (3,) if is_affordable or is_rare else ()
+    folded = [{"folds": count, **test, "seed": 0} for count in counts]
     return [*folded, {"validation": share, **test, "seed": 0}]
 
 
@@ -76,6 +85,7 @@ def params_text(
     chosen: dict[str, str],
     split: dict[str, Any],
     metric: str,
+    variants: dict[str, dict[str, Any]],
 ) -> str:
     """`reasons` are by ignored column, and `chosen` by key of `data`."""
     lines = [
@@ -95,6 +105,7 @@ def params_text(
         "id": "names a row's subject across exports",
         "group": "rows that share it stay in one split",
         "time": "the latest rows by it are held out",
+        "positive": "the class that is looked for",
         "keep": "used though they look leaky",
     } | {key: f"{why}; `false` undoes this" for key, why in chosen.items()}
     for key, value in data.model_dump(exclude_defaults=True, exclude={"ignore"}).items():
@@ -104,15 +115,15 @@ def params_text(
         lines += [
             _commented(f"    - {yaml_line(key)}", reasons.get(str(key))) for key in data.ignore
         ]
-    why = "classes are uneven" if metric == "balanced_accuracy" else None
+    why = "classes are uneven" if metric in ("balanced_accuracy", "average_precision") else None
+    weighs = "weighs the others, and trains nothing"
     lines += [
-        _line("split", split, "few rows, so cross-validate" if "folds" in split else None),
+        _line(
+            "split", split, "cross-validate: every row helps to rank" if "folds" in split else None
+        ),
         _line("metric", metric, "; ".join(filter(None, ["for ranking and the gate", why]))),
         "variants:",
-        *(
-            _line(f"  {key}", keys)
-            for key, keys in choose_variants(bool(data.image), "folds" in split, metric).items()
-        ),
+        *(_line(f"  {key}", keys, weighs * (key == "blend")) for key, keys in variants.items()),
         _line("gate", {"confidence": 0.95, "margin": 0.0}),
     ]
     return "\n".join(lines) + "\n"

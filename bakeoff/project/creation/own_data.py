@@ -22,6 +22,7 @@ from bakeoff.project.creation.survey import surveyed
 from bakeoff.project.template import README, template_files
 from bakeoff.promotion.gate import fewest_decisive_rows
 from bakeoff.statistics.spending import error_to_spend
+from bakeoff.tasks.classification.goal import settle_goal
 from bakeoff.tasks.table import METRICS
 
 
@@ -35,6 +36,9 @@ def project_from_data(root: Path, data: DataParams) -> None:
         dataset = inspection.dataset
         _refuse_unlearnable(dataset, data)
         split_keys, split = _workable_split(dataset)
+        classes, sizes = dataset.schema.classes, dataset.class_counts(split.train)
+        metric = drafts.choose_metric(dataset.schema, sizes)
+        positive = settle_goal(metric, data.positive, {}, classes, sizes).positive
     except UserError as error:
         if "data." not in str(error).replace(data.train, ""):
             raise
@@ -63,15 +67,18 @@ def project_from_data(root: Path, data: DataParams) -> None:
         "delimiter": dataset.schema.delimiter,
         "encoding": data.encoding or inspection.encoding,
         "image": dataset.schema.image,
+        "positive": None if positive is None else classes[positive],
         "ignore": [name for name in ignore if name not in chosen.values()],
     }
     data, reasons = data.model_copy(update=settled), reasons | inspection.left_out
     reasons = {name: why for name, why in reasons.items() if written(name) in data.ignore}
     why_chosen = {key: choice.why for key, choice in inspection.chosen.items()}
     name = drafts.project_name(root)
-    metric = drafts.choose_metric(np.bincount(dataset.labels[split.train]))
+    variants = drafts.choose_variants(dataset.schema)
     texts = {
-        layout.PARAMS: drafts.params_text(name, data, reasons, why_chosen, split_keys, metric),
+        layout.PARAMS: drafts.params_text(
+            name, data, reasons, why_chosen, split_keys, metric, variants
+        ),
         layout.CONTRACT: drafts.draft_contract(dataset),
         Path("README.md"): README.format(name=name, folder=data.folder),
     }
@@ -96,8 +103,7 @@ def _refuse_unlearnable(dataset: Dataset, data: DataParams) -> None:
 
 
 def _workable_split(dataset: Dataset) -> tuple[dict[str, Any], Split]:
-    supplied = dataset.supplied_test
-    *preferred, last = drafts.choose_splits(int((~supplied).sum()), bool(supplied.any()))
+    *preferred, last = drafts.choose_splits(dataset)
     for keys in preferred:
         try:
             return keys, make_split(dataset, SplitParams(**keys))[0]

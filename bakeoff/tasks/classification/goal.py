@@ -37,7 +37,7 @@ def settle_goal(
     if len(classes) != 2 and (positive is not None or metric in NEED_A_POSITIVE):
         key = "data.positive" if positive is not None else f"metric: {metric}"
         raise UserError(
-            f"params.yaml: {key} needs two classes, and the data has {listed(classes)}. "
+            f"{key} needs two classes, and the data has {listed(classes)}. "
             "With more, use `metric: macro_f1`, `balanced_accuracy` or `cost`."
         )
     position = None
@@ -58,12 +58,12 @@ def _cost_matrix(
             matrix[at, _position(predicted, classes, f"costs.{actual}")] = cost
         if matrix[at].min() < matrix[at, at]:
             raise UserError(
-                f"params.yaml: costs.{actual}: predicting {classes[matrix[at].argmin()]!r} costs "
+                f"costs.{actual}: predicting {classes[matrix[at].argmin()]!r} costs "
                 "less than being right. Write {ACTUAL: {PREDICTED: COST}}; a mistake that is not "
                 "listed costs 1."
             )
     if (matrix == matrix.diagonal()[:, None]).all():
-        raise UserError("params.yaml: costs: no mistake costs more than being right.")
+        raise UserError("costs: no mistake costs more than being right.")
     return [row.tolist() for row in matrix]
 
 
@@ -71,7 +71,5 @@ def _position(name: ClassName, classes: Sequence[str], key: str) -> int:
     text = str(name)
     alike = [own for own in classes if level_key(own) == level_key(text)]
     if text not in classes and len(alike) != 1:
-        raise UserError(
-            f"params.yaml: {key}: there is no class {text!r}. {did_you_mean(text, classes)}"
-        )
+        raise UserError(f"{key}: there is no class {text!r}. {did_you_mean(text, classes)}")
     return classes.index(text if text in classes else alike[0])
