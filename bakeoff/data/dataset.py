@@ -48,14 +48,11 @@ class Dataset:
             return self
         numbers = [at for at, name in enumerate(schema.numeric) if name not in names]
         codes = [at for at, name in enumerate(schema.coded) if name not in names]
-        columns = {name: kind for name, kind in schema.columns.items() if name not in names}
-        spellings = {name: own for name, own in schema.spellings.items() if name not in names}
-        ranges = {name: ends for name, ends in schema.ranges.items() if name not in names}
         whole = len(numbers) == len(schema.numeric)
         kept = rows.numbers if whole else rows.numbers.take(numbers, axis=1)
         return replace(
             self,
-            schema=replace(schema, columns=columns, spellings=spellings, ranges=ranges),
+            schema=schema.without(names),
             rows=Rows(kept, rows.codes.take(codes, axis=1), [rows.levels[at] for at in codes]),
         )
 

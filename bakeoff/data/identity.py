@@ -8,7 +8,7 @@ import numpy as np
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.links import association, components, equal_pairs
 from bakeoff.serving.cells import Array, as_text, hash_each, hash_texts, loose, mix
-from bakeoff.serving.schema import Rows, Schema, fingerprints, identities
+from bakeoff.serving.schema import Rows, Schema, fingerprints, identifying, identities
 
 
 def identified(dataset: Dataset) -> Dataset:
@@ -19,11 +19,21 @@ def identified(dataset: Dataset) -> Dataset:
     )
     schema = replace(dataset.schema, low_cardinality=low)
     labels = hash_texts(schema.classes)[dataset.labels]
-    content = mix(mix(prints, "row") ^ labels, "label") ^ dataset.supplied_test
-    digest = hashlib.sha256(np.sort(content).data).hexdigest()[:32]
+    digest = digest_of(dataset, prints)
     own = identities(schema, prints, labels)
     keys = identities(schema, split_prints(schema, dataset.rows, prints), labels)
     return replace(dataset, schema=schema, identities=own, split_keys=keys, digest=digest)
+
+
+def digest_of(dataset: Dataset, prints: Array) -> str:
+    labels = hash_texts(dataset.schema.classes)[dataset.labels]
+    content = mix(mix(prints, "row") ^ labels, "label") ^ dataset.supplied_test
+    return hashlib.sha256(np.sort(content).data).hexdigest()[:32]
+
+
+def full_prints(dataset: Dataset) -> Array:
+    """Fingerprints of all that a model learns from, derived columns too."""
+    return fingerprints(replace(dataset.schema, derivation=None), dataset.rows)
 
 
 def _is_low_cardinality(dataset: Dataset, prints: Array) -> bool:
@@ -99,6 +109,7 @@ def split_prints(schema: Schema, rows: Rows, exact: Array) -> Array:
 
 def stored_prints(schema: Schema, rows: Rows) -> Array:
     """`split_prints` of rows that a stored model has parsed, whatever its release."""
+    schema, rows = identifying(schema, rows)
     numbers = rows.numbers if schema.image else rows.numbers.astype(np.float64)
     rows = Rows(numbers, rows.codes, rows.levels)
     return split_prints(schema, rows, fingerprints(schema, rows))

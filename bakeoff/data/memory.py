@@ -10,6 +10,7 @@ from bakeoff.data.near_copies import column_parts, typical_distance
 from bakeoff.serving.cells import Array
 from bakeoff.serving.likeness import Sketch, kinds_of, part_prints
 from bakeoff.serving.memory import RARELY, Memory, View, view_hashes
+from bakeoff.serving.schema import identifying
 
 MOST_HASHES = 6_000_000  # For views of each sort: the model has to carry them.
 
@@ -40,7 +41,8 @@ def remember(dataset: Dataset, positions: Array) -> Memory:
         np.empty(0, np.uint64) if keys is None else _distinct(keys[positions][keys[positions] != 0])
         for keys in (dataset.identities, dataset.groups, dataset.ids)
     )
-    schema, rows = dataset.schema, dataset.rows
+    schema, rows = identifying(dataset.schema, dataset.rows)
+    dataset = replace(dataset, schema=schema, rows=rows)
     if schema.low_cardinality:  # A changed row is just another of the few that are possible.
         return Memory(exact, groups, ids, Sketch([], []), [], [], [])
     sketch, parts = Sketch.fit(schema, rows, positions), column_parts(dataset, positions)

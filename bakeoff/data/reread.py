@@ -59,7 +59,7 @@ def reread(
 def _in_terms_of(today: Schema, schema: Schema) -> Schema:
     """The model's schema; for pixels that it did not get from these columns, with their names."""
     if not today.columns and (not schema.image or (schema.group and not schema.image_files)):
-        needed = [schema.group] if schema.image else list(schema.columns)
+        needed = [schema.group] if schema.image else list(schema.raw.columns)
         raise UserError(f"The model needs the columns {listed(needed)}, but the data is images.")
     if not (schema.image and today.columns):
         return schema

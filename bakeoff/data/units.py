@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
+from bakeoff.data.identity import full_prints
 from bakeoff.data.links import components, equal_pairs
 from bakeoff.serving.cells import Array, mix
 
@@ -23,7 +24,10 @@ def seeded_order(dataset: Dataset, seed: int) -> Array:
     for part in (dataset.labels.astype(np.uint64), dataset.groups, dataset.times):
         if part is not None:
             draws = mix(draws, f"order {seed}") ^ part.view(np.uint64)
-    return np.argsort(mix(draws, f"order {seed}"))
+    draws = mix(draws, f"order {seed}")
+    if dataset.schema.derivation:  # Rows with equal keys may differ in their derived columns.
+        return np.lexsort((full_prints(dataset), draws))
+    return np.argsort(draws)
 
 
 def with_units(dataset: Dataset, links: Sequence[Array] = (), by_id: bool = True) -> Dataset:

@@ -7,6 +7,7 @@ from pathlib import Path
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.config.process import note
+from bakeoff.data.validation.feature_source import features_file
 from bakeoff.estimators.variants import members_of
 from bakeoff.params import Params
 from bakeoff.pipeline.cache_keys import write_keys
@@ -28,6 +29,8 @@ def prepare_run(params: Params) -> None:
 
 
 def check_custom_files(params: Params) -> None:
+    if params.data.features:
+        features_file(params.data.features)
     for name, variant in params.variants.items():
         for member in members_of(variant):
             if (path := member.custom_file()) and not path.is_file():

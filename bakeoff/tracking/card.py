@@ -45,9 +45,15 @@ def _input_form(schema: Schema) -> str:
         shape = "x".join(map(str, schema.image))
         return f"{shape} images, as rows of pixels, arrays, or PNG or JPEG files in base64"
     by_kind: dict[str, list[str]] = {}
-    for name, kind in schema.columns.items():
+    for name, kind in schema.raw.columns.items():
         by_kind.setdefault(kind, []).append(name)
     columns = "; ".join(f"{kind} {listed(names, 12, code)}" for kind, names in by_kind.items())
+    if derivation := schema.derivation:
+        function = derivation.function
+        columns += (
+            f". From them, {code(function.name)} of {code(function.file)} derives "
+            f"{listed(derivation.outputs, 12, code)}"
+        )
     return f"raw rows, with columns matched by name: {columns}"
 
 

@@ -74,7 +74,9 @@ def lineages_of(params: Params) -> dict[str, Lineage]:
             shared,
             variant=name,
             settings=settings_of(params, name),
-            custom_code=custom if uses_custom_code(params.variants[name]) else {},
+            custom_code=custom
+            if params.data.features or uses_custom_code(params.variants[name])
+            else {},
             device=load_training(name).device,
         )
         for name in params.variants
@@ -85,7 +87,8 @@ def save_lineage(params: Params, lineage: Lineage, model: Path) -> None:
     """Add to a model's folder all that is needed to make it again, but the data."""
     write_json(model / LINEAGE_FILE, asdict(lineage))
     # Weights may be large, and a variant that is not custom cannot read them.
-    unused = [] if lineage.custom_code else [p for p in custom_files() if p.suffix != ".py"]
+    is_custom = uses_custom_code(params.variants[lineage.variant])
+    unused = [] if is_custom else [p for p in custom_files() if p.suffix != ".py"]
     for path in set(input_files(params.data)).difference(unused):
         (model / PROJECT_FOLDER / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, model / PROJECT_FOLDER / path)

@@ -33,9 +33,10 @@ class ServedModel(PythonModel):  # type: ignore[misc]
     ) -> pd.DataFrame:
         try:
             force = bool(params and params.get("force"))
+            schema = self.model.schema.raw
             if text := getattr(model_input, "attrs", {}).get(CSV_TEXT):
-                model_input = _as_sent(model_input, text, self.model.schema)
-            return self.model.predict_frame(_as_rows(model_input, self.model.schema), force=force)
+                model_input = _as_sent(model_input, text, schema)
+            return self.model.predict_frame(_as_rows(model_input, schema), force=force)
         except ValueError as error:  # The server hides the message of any other kind of error.
             raise MlflowException.invalid_parameter_value(str(error)) from None
 

@@ -62,6 +62,7 @@ def options_of(data: DataParams, text: Collection[str] = ()) -> Options:
 
 def options_for(schema: Schema, data: DataParams | None = None) -> Options:
     """Read files as a model needs them: all but its number columns stay as written."""
+    schema = schema.raw
     return Options(
         text=[*schema.not_numbers, *filter(None, [schema.target, schema.group, schema.id])],
         numbers=schema.named("number") if schema.columns else None,

@@ -16,11 +16,11 @@ def typed_rows(batch: Batch, schema: Schema, parse: Callable[..., Rows] = parse_
     """The batch's features. Pixels come out as bytes."""
     if batch.pixels is not None:
         return numeric_rows(batch.pixels)
-    present = set(batch.table.columns.tolist())
-    for name in schema.columns:
+    present, needed = set(batch.table.columns.tolist()), schema.raw.columns
+    for name in needed:
         if name not in present:
-            needed_column(batch, name, others=sorted(present.difference(schema.columns)))
-    rows = parse(schema.respelled(batch.spellings(schema.columns)), batch.table, batch.locate)
+            needed_column(batch, name, others=sorted(present.difference(needed)))
+    rows = parse(schema.respelled(batch.spellings(needed)), batch.table, batch.locate)
     if not schema.image:
         return rows
     with np.errstate(invalid="ignore"):

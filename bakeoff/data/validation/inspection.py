@@ -2,24 +2,28 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bakeoff.config.errors import UserError, listed, place
 from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
+from bakeoff.data.identity import digest_of, full_prints
 from bakeoff.data.limits import refuse_beyond_limit
 from bakeoff.data.reading.source import Source, find_source, natural_order
-from bakeoff.data.validation.candidates import feature_candidates
+from bakeoff.data.validation.candidates import Candidate, feature_candidates
 from bakeoff.data.validation.collect import collect
 from bakeoff.data.validation.contract import Contract
-from bakeoff.data.validation.keys import Chosen, settle_keys
+from bakeoff.data.validation.keys import Chosen, Keys, settle_keys
 from bakeoff.data.validation.leaks import find_leaks, find_separators, mostly_measures
 from bakeoff.data.validation.learning import settle_levels
 from bakeoff.data.validation.plan import make_plan
 from bakeoff.serving.cells import MISSING, Array, as_text, loose, tidy
 from bakeoff.serving.class_output import label_type_of
+
+if TYPE_CHECKING:
+    from bakeoff.data.validation.features import Derived
 
 MAY_MEAN_MISSING = MISSING - {"", "none"}  # "none" is too often a class in its own right.
 SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
@@ -41,6 +45,11 @@ def inspect_data(
 ) -> Inspection:
     """Read all the data. When `drafting`, ambiguous dates are left out rather than refused."""
     contract = contract or Contract()
+    if drafting and data.features:
+        raise UserError(
+            "A new project has no custom/ yet. Make it without `features`; then write the function "
+            "there, and set `features` under `data` in params.yaml."
+        )
     sources = _sources(data)
     plan = make_plan(data, contract, sources[0], drafting)
     collected = collect(data, sources, plan)
@@ -56,7 +65,13 @@ def inspect_data(
     leaks = {name: why for name, why in find_leaks(dataset).items() if name not in plan.keep}
     candidates = [*feature_candidates(dataset), *collected.unused]
     candidates = [column for column in candidates if column.name not in plan.keep]
-    keys = settle_keys(dataset.without(leaks), candidates, data, drafting)
+    if data.features:
+        from bakeoff.data.validation.features import derive
+
+        derived = derive(data, contract, sources, plan, dataset)
+        keys = _settle_with(derived, dataset.without(leaks), candidates, data)
+    else:
+        keys = settle_keys(dataset.without(leaks), candidates, data, drafting)
     dataset, serving = keys.dataset, {chosen.column for chosen in keys.chosen.values()}
     left_out = plan.left_out | leaks | keys.left_out
     left_out = {name: why for name, why in left_out.items() if name not in serving}
@@ -86,6 +101,26 @@ def inspect_data(
     return Inspection(
         dataset, left_out, keys.chosen, notes, collected.checked, collected.encoding, plan.keep
     )
+
+
+def _settle_with(
+    derived: Derived, raw: Dataset, candidates: list[Candidate], data: DataParams
+) -> Keys:
+    """Units rest on the raw columns, unless only the derived ones tell the rows apart."""
+    keys = settle_keys(raw, candidates, data, drafting=False)
+    schema = keys.dataset.schema
+    adds_nothing = derived.inputs.columns.keys() <= schema.columns.keys()
+    if schema.columns and (adds_nothing or not schema.low_cardinality):
+        dataset = derived.added_to(keys.dataset, identifies=False)
+        keys.dataset = replace(dataset, digest=digest_of(dataset, full_prints(dataset)))
+    else:
+        keys = settle_keys(derived.added_to(raw, identifies=True), candidates, data, drafting=False)
+    keys.left_out |= derived.left_out
+    if keys.dataset.schema.derivation:
+        own = derived.derivation
+        inputs = listed(own.inputs) or "no column"
+        keys.notes.append(f"{own.function} derives {listed(own.outputs)} from {inputs}.")
+    return keys
 
 
 def _sources(data: DataParams) -> list[Source]:

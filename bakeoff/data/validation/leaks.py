@@ -12,6 +12,7 @@ from bakeoff.serving.numerals import is_numeral
 
 ENOUGH_ROWS = 20  # In fewer, any column may look like an id.
 GLANCE = 2_000
+LABEL_COPY = "a copy of the label"
 LABEL_NAMES = ("label", "labels", "target", "class", "y")
 ID_NAME = re.compile(
     r"(?i:^(unnamed: \d+|index|idx|row.?(names?|num\w*)?)$|(^|[\W_])id$)|[a-z]I[dD]$"
@@ -29,10 +30,10 @@ def find_leaks(dataset: Dataset) -> dict[str, str]:
         if len(np.unique(glimpse)) <= classes + 1 and _recodes(
             values[training], dataset.labels[training], levels is not None
         ):
-            leaks[name] = "a copy of the label under other names"
+            leaks[name] = f"{LABEL_COPY} under other names"
         elif empty_for := _empty_for(values, levels, dataset, glance, training):
             names = listed([dataset.schema.classes[label] for label in empty_for], 3)
-            leaks[name] = f"a copy of the label: it is empty just where that is {names}"
+            leaks[name] = f"{LABEL_COPY}: it is empty just where that is {names}"
         elif len(values) < ENOUGH_ROWS or dataset.schema.columns[name] not in (
             "number",
             "category",

@@ -44,6 +44,8 @@ class Plan:
     dialect: Dialect = field(default_factory=Dialect)  # The first file's.
     # Of the columns that are no features, but may be an id, a group or the time.
     unused: Schema = field(default_factory=lambda: Schema([], None, {}, {}))
+    # Names in `data.keep` and `data.ignore` that only `data.features` can give, each with its key.
+    unresolved: dict[str, str] = field(default_factory=dict)
 
 
 def make_plan(data: DataParams, contract: Contract, source: Source, drafting: bool) -> Plan:
@@ -52,6 +54,8 @@ def make_plan(data: DataParams, contract: Contract, source: Source, drafting: bo
         refuse_beyond_limit("pixels in a model's input", image[0] * image[1], "data.image")
         if image[2] not in (1, 3):
             raise UserError(f"data.image: expected 1 or 3 channels, last; received {image}.")
+    if data.features and (image or source.form != "table"):
+        raise UserError(f"data.features derives a table's columns, but {data.train} holds images.")
     if source.form == "table":
         return _plan_table(data, contract, source, image, drafting)
     by_folder = data.group == FOLDER and source.form == "pictures"
@@ -95,9 +99,17 @@ def _plan_table(
         _resolve(first, f"data.{key}", getattr(data, key)) if _is_set(getattr(data, key)) else None
         for key in ("id", "group", "time")
     )
-    keep = [_resolve(first, "data.keep", key) for key in data.keep]
+    unresolved = {
+        name: f"data.{key}"
+        for key in ("keep", "ignore")
+        for name in getattr(data, key)
+        if data.features and isinstance(name, str) and not (find_name(name, names) or name in given)
+    }
+    keep = [_resolve(first, "data.keep", key) for key in data.keep if key not in unresolved]
     ignored = {
-        _resolve(first, "data.ignore", key) for key in data.ignore if not _gone(key, given, names)
+        _resolve(first, "data.ignore", key)
+        for key in data.ignore
+        if not (key in unresolved or _gone(key, given, names))
     }
     if target in (subject, group, time):
         raise UserError(
@@ -150,7 +162,10 @@ def _plan_table(
         spellings={name: own for each in both for name, own in each.spellings.items()},
         headerless=first.headerless,
     )
-    return Plan(schema, options, times, keep, left_out, checked, names, first.dialect, others)
+    keep += [name for name in unresolved if name in data.keep]
+    return Plan(
+        schema, options, times, keep, left_out, checked, names, first.dialect, others, unresolved
+    )
 
 
 def _is_set(key: object) -> bool:

@@ -35,7 +35,7 @@ def parsed_batches(
     if source.form != "table" and not schema.image:
         raise UserError(
             f"{source.files[0]} holds images, but the model reads a table with the columns "
-            f"{listed(schema.columns)}."
+            f"{listed(schema.raw.columns)}."
         )
     options = replace(options_for(schema, data), parse_picture=model.parse_picture)
     if not schema.columns:
@@ -82,7 +82,7 @@ def _parse(model: Model, batch: Batch, form: str, warn: Warn) -> ParsedBatch:
     if schema.image and not _has_own_pixel_names(model, batch):
         return _parse_by_position(model, batch, warn)
     labels = batch.column(schema.target) if schema.target else None
-    rows = model.parse(batch.table, batch.locate, warn, batch.spellings(schema.columns))
+    rows = model.parse(batch.table, batch.locate, warn, batch.spellings(schema.raw.columns))
     return ParsedBatch(batch, rows, labels)
 
 
