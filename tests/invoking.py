@@ -27,7 +27,7 @@ def train_trees(folder, **data):
     data = {"folder": "data/raw", "train": "*"} | data
     write_params(folder, data=data, variants={"trees": TREES}, threads=1)
     for name in ("stages", "custom"):
-        shutil.copytree(REPOSITORY / name, folder / name)
+        shutil.copytree(REPOSITORY / name, folder / name, dirs_exist_ok=True)
     with chdir(folder):
         params = load_params()
         save_dataset(inspect_data(params.data).dataset)

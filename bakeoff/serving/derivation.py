@@ -4,7 +4,7 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
@@ -21,6 +21,8 @@ class Function:
     file: str
     name: str
     source: str
+    # For each text column, a made-up text in the shape of its values: "Aa, Aa. Aa".
+    fillers: dict[str, str] = field(default_factory=dict, hash=False)
 
     def __str__(self) -> str:
         return f"{self.name}() in {self.file}"
@@ -35,6 +37,19 @@ class Function:
 
     def call(self, table: Any, *, fresh: bool = False) -> dict[str, Any]:
         """The columns that it returns. If `fresh`, it remembers nothing of earlier calls."""
+        try:
+            return self._call(table, fresh)
+        except InputError:
+            # pandas refuses `.str.split(",").str[1].str.strip()` unless some row has a comma. One
+            # more row spares a row from failing alone where it would pass in a batch.
+            if fillers := {name: text for name, text in self.fillers.items() if name in table}:
+                padded = table.iloc[[*range(len(table)), 0]].reset_index(drop=True)
+                padded.loc[len(table), list(fillers)] = list(fillers.values())
+                with suppress(InputError):
+                    return {name: own.iloc[:-1] for name, own in self._call(padded, fresh).items()}
+            raise
+
+    def _call(self, table: Any, fresh: bool) -> dict[str, Any]:
         import pandas as pd
 
         function: Callable[[Any], Any] = (self.define() if fresh else _defined(self))[self.name]

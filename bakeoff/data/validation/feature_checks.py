@@ -88,16 +88,15 @@ def _needed(probe: Probe, table: Any) -> list[str]:
 def _refuse_dependence(
     probe: Probe, table: Any, whole: dict[str, Array], selections: list[Array] | None = None
 ) -> None:
+    failure = None
     for rows in selections or _selections(table, whole):
         rows = rows[rows < len(table)]
         among = "alone" if len(rows) == 1 else "among other rows"
         try:
             found = probe.results(table.iloc[rows])
         except InputError as error:
-            raise UserError(
-                f"{probe.function} depends on other rows: it works on the whole table, but not on "
-                f"{len(rows):,} of its rows.\n{error}\n{ONE_ROW}"
-            ) from None
+            failure = failure or f"{len(rows):,} of its rows.\n{error}"
+            continue  # Other rows may show which column is at fault.
         expected = {name: values[rows] for name, values in whole.items()}
         if names := _differing(found, expected):
             one, other = expected[names[0]], found[names[0]]
@@ -107,6 +106,11 @@ def _refuse_dependence(
                 f"{names[0]!r} is {one[at].item()!r} in the whole table, and {other[at].item()!r} "
                 f"{among}.\n{ONE_ROW}"
             )
+    if failure:
+        raise UserError(
+            f"{probe.function} depends on other rows: it works on the whole table, but not on "
+            f"{failure}\n{ONE_ROW}"
+        )
 
 
 def _selections(table: Any, whole: dict[str, Array]) -> Iterator[Array]:

@@ -1,5 +1,6 @@
 """All that the function of `data.features` may read, typed as serving will type it."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -16,7 +17,7 @@ from bakeoff.data.reading.rows import joined, typed_rows
 from bakeoff.data.reading.source import Source
 from bakeoff.data.reading.type_inference import infer_types, sample
 from bakeoff.data.validation.contract import Contract
-from bakeoff.data.validation.leaks import LABEL_COPY, find_leaks
+from bakeoff.data.validation.leaks import GLANCE, LABEL_COPY, find_leaks
 from bakeoff.data.validation.learning import Marks, first_spellings, marks_used, with_marks
 from bakeoff.data.validation.plan import Plan
 from bakeoff.serving.cells import InputError
@@ -43,6 +44,15 @@ class Inputs:
                 alike[resemblance(level)].append(level)
         changed = [own for key, own in alike.items() if own != [key]]
         return sorted(chain.from_iterable(changed[:LARGEST_VOCABULARY]))
+
+    def fillers(self) -> dict[str, str]:
+        """See `Function.fillers`. Each has the shape of a text with the most parts."""
+        fillers = {}
+        for name, levels in zip(self.schema.coded, self.rows.levels, strict=True):
+            some = levels[:: 1 + len(levels) // GLANCE]
+            text = max(some, key=lambda level: len(re.findall(r"[\W_]", level)))
+            fillers[name] = re.sub(r"\d+", "1", re.sub(r"[^\W\d_]+", "Aa", text)) or "Aa"
+        return fillers
 
 
 def read_inputs(

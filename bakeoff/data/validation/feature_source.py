@@ -46,18 +46,16 @@ def _objection(node: ast.AST) -> str | None:
             return next(filter(None, (_lacking(alias.name) for alias in names)), None)
         case ast.ImportFrom(module, _, level):
             return _lacking("." * level + (module or ""))
-        case ast.Call(ast.Name("hash")):
+        case ast.Call(ast.Name("hash")) | ast.Call(_, [ast.Name("hash"), *_]):
             return "hash() differs from one process to the next. Use zlib.crc32 instead."
-        case ast.Call(ast.Name(called) | ast.Attribute(_, called), arguments):
+        case ast.Call(ast.Name("open" as called) | ast.Attribute(_, called), arguments):
             texts = {each.value for each in arguments if isinstance(each, ast.Constant)}
             if called in CLOCKS or (called in DATE_MAKERS and texts & CLOCKS):
                 return (
                     "it reads the clock, so a row's result would change from day to day. Use a "
                     "fixed date, or one of the row's own."
                 )
-            if called in READERS or (
-                called.startswith("read_") and isinstance(node.func, ast.Attribute)
-            ):
+            if called in READERS or called.startswith("read_"):
                 return (
                     f"{called}() reads what a served model will not have: only this file is "
                     "stored with it. Write the values into the file."

@@ -58,6 +58,7 @@ def derive(
     assert data.features
     function = load_function(data.features)
     inputs = read_inputs(data, contract, sources, plan, dataset)
+    function = replace(function, fillers=inputs.fillers())
     table = function_table(inputs.schema, inputs.rows, {})
     columns = _new_columns(function, table, inputs)
     for name, key in plan.unresolved.items():
@@ -78,6 +79,7 @@ def derive(
     leaks = {name: why for name, why in find_leaks(alone).items() if name not in plan.keep}
     alone = alone.without(left_out := leaks | dict.fromkeys(empty, "empty"))
     codes = {name: own for name in needed.coded if (own := inputs.codes(name))}
+    function = replace(function, fillers={name: function.fillers[name] for name in needed.coded})
     derivation = Derivation(
         function, needed.columns, list(alone.schema.columns), list(inputs.schema.columns), codes
     )
