@@ -9,6 +9,7 @@ import pandas as pd
 
 from bakeoff.config.errors import UserError, listed
 from bakeoff.serving.cells import Array, InputError, mix
+from bakeoff.serving.columns.category import level_key
 from bakeoff.serving.derivation import Function
 from bakeoff.serving.schema import Schema, parse_derived
 
@@ -141,7 +142,10 @@ def _differing(one: dict[str, Array], other: dict[str, Array]) -> list[str]:
 
 
 def _equal(one: Array, other: Array) -> Array:
-    if one.dtype == object:
-        return np.asarray(one == other)
+    if one.dtype == object:  # A missing date makes the month "3" a "3.0", which is the same level.
+        same = np.asarray(one == other)
+        pairs = zip(one[~same], other[~same], strict=True)
+        same[~same] = [level_key(left) == level_key(right) for left, right in pairs]
+        return same
     # NumPy may round a long array in another way than a short one.
     return np.isclose(one, other, rtol=1e-9, atol=1e-12, equal_nan=True)

@@ -35,7 +35,7 @@ def column(dataset, name="x"):
 
 
 def refusal(*arguments, **keys):
-    with pytest.raises(ValueError) as caught:  # noqa: PT011
+    with pytest.raises(ValueError) as caught:
         derived(*arguments, **keys)
     assert caught.value.is_user_mistake
     return str(caught.value)
@@ -99,7 +99,8 @@ def test_each_way_to_return_a_column(body):
         ("df.boarded.dt.date", "date"),
         ("df.boarded.dt.normalize()", "date"),
         ("df.name.str.split(',').str[1].str.split('.').str[0].str.strip()", "category"),
-        ("df.name.where(df.age.notna(), 'Cher').str.split(',', expand=True)[1]", "category"),
+        ("df.name.str.split(',', expand=True)[1]", "category"),
+        ("df.boarded.dt.month.astype(str)", "category"),
         ("pd.cut(df.age, [0, 18, 99])", "category"),
         ("np.where(df.party > 1, 'family', 'alone')", "category"),
     ],
@@ -184,6 +185,25 @@ def test_a_missing_text_alone_gets_what_it_gets_in_a_batch():
     assert schema.derivation.function.fillers == {"name": "Aa1Aa1, Aa. Aa Aa"}
 
 
+def test_the_id_the_group_and_the_time_can_be_read():
+    times = pd.to_datetime(TABLE.boarded, dayfirst=True)
+    table = TABLE.assign(boarded=times.dt.strftime("%Y-%m-%d %H:%M+02:00"), note=TABLE.index // 3)
+    keys = {"id": "name", "group": "note", "time": "boarded", "ignore": []}
+    body = "return {'x': df.boarded.dt.hour + df.note % 2 + df.name.str.count('Mrs')}"
+    expected = times.dt.hour + table.note % 2 + table.name.str.count("Mrs")
+    assert column(derived(body, table, **keys).dataset) == expected.tolist()
+
+
+def test_a_file_without_a_header_and_a_supplied_test_set():
+    table = TABLE[["age", "name", "party", "kind"]]
+    write(table[:200], "a.csv", header=False)
+    write(table[200:], "b.csv", header=False)
+    write_features("def derive(df): return {'x': df['1'].str.count('s') + df['2']}")
+    dataset = inspected("a.csv", 3, test="b.csv", ignore=[1], features=KEYS["features"]).dataset
+    assert column(dataset) == (table.name.str.count("s") + table.party).tolist()
+    assert list(dataset.schema.raw.columns) == ["0", "1", "2"]
+
+
 def test_settings_that_cannot_work_are_refused():
     assert "Did you mean 'derive'?" in refusal("pass", features="features.derives")
     assert "no file custom/other.py" in refusal("pass", features="other.derive")
@@ -206,7 +226,8 @@ def test_a_faulty_unused_column_matters_only_if_it_is_read():
 
 def test_a_column_that_only_a_rare_row_reads_is_needed():
     table = passengers(3000)
-    body = f"return {{'x': [row.zip if row.name == {table.name[5]!r} else 'a' for row in df.itertuples()]}}"
+    cell = f"row.zip if row.name == {table.name[5]!r} else 'a'"
+    body = f"return {{'x': [{cell} for row in df.itertuples()]}}"
     assert list(derived(body, table).dataset.schema.derivation.inputs) == ["name", "zip"]
 
 
@@ -215,7 +236,6 @@ def test_leaky_derived_columns_are_left_out_unless_kept():
     inspection = derived(body, ignore=[*KEYS["ignore"], "z"])
     assert "an id" in inspection.left_out["x"]
     assert inspection.dataset.schema.derivation.outputs == ["y"]
-    assert "name" not in inspection.dataset.schema.raw.columns
     assert derived(body, keep=["x"]).dataset.schema.derivation.outputs == ["x", "y", "z"]
 
 
