@@ -13,6 +13,7 @@ from bakeoff.serving.cells import MISSING
 from bakeoff.serving.columns.category import MISSING_LEVELS
 from bakeoff.serving.columns.date import Date
 from bakeoff.serving.columns.number import Number
+from bakeoff.serving.derivation import as_times
 from bakeoff.serving.schema import Schema
 
 ABOUT_TEXT = re.compile("regex|length|strftime|dateutil|json|like_pattern")
@@ -34,8 +35,8 @@ def checked_cells(batch: Batch, names: list[str], schema: Schema) -> dict[tuple[
         if batch.typed is not None and name in batch.typed and not (kind == "date" and is_text):
             columns["typed", name] = batch.typed[name]
         elif kind == "date":
-            days = pd.Series(Date.parse(column, spelling, batch.locate).values)
-            columns["typed", name] = (days * 86400e6).round(-1).astype("datetime64[us]")
+            days = Date.parse(column, spelling, batch.locate).values
+            columns["typed", name] = as_times(days, zone=None)
         elif kind == "number":
             values = pd.Series(Number.parse(column, spelling, batch.locate).values)
             has_point = is_text and column.str.contains("[.,]0{1,2}$").any()
