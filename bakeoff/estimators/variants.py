@@ -11,9 +11,10 @@ from bakeoff.estimators.boosted import Boosted
 from bakeoff.estimators.forest import Forest
 from bakeoff.estimators.keras.settings import Cnn, Custom, Mlp, Tabular
 from bakeoff.estimators.linear import Linear
+from bakeoff.estimators.scikit.settings import Scikit
 from bakeoff.serving.schema import Schema
 
-Member = Mlp | Cnn | Tabular | Custom | Boosted | Linear | Forest
+Member = Mlp | Cnn | Tabular | Custom | Boosted | Linear | Forest | Scikit
 
 
 class Ensemble(AnyVariant):

@@ -20,6 +20,7 @@ from distributed import SchedulerPlugin, WorkerPlugin, get_worker
 from bakeoff.config.errors import UserError
 from bakeoff.config.files import digest_of_files
 from bakeoff.estimators.base import Workload
+from bakeoff.estimators.scikit import extras
 from bakeoff.training.executors.local import Executor, in_processes
 from bakeoff.workspace import installation
 
@@ -30,8 +31,10 @@ def software() -> dict[str, str]:
     package = installation.PACKAGE
     folders = ("config", "data", "estimators", "serving", "statistics", "tasks", "training")
     code = digest_of_files(path for folder in folders for path in (package / folder).rglob("*.py"))
-    libraries = ("keras", "numpy", "scikit-learn", "tensorflow")
-    return {"bakeoff": code[:8]} | {name: version(name) for name in libraries}
+    libraries = ("keras", "numpy", "onnxruntime", "scikit-learn", "skl2onnx", "tensorflow")
+    packages = {name: name for name in libraries}
+    packages |= {name: one for name in extras.PACKAGES if (one := extras.installed_package(name))}
+    return {"bakeoff": code[:8]} | {name: version(one) for name, one in packages.items()}
 
 
 def plugin_name(client: str) -> str:
@@ -82,7 +85,8 @@ def run(client: str, task: Callable[..., Any], *arguments: Any) -> Any:
     worker = get_worker()
     plugin = worker.plugins[plugin_name(client)]
     for name, needed in plugin.needs.items():
-        if (found := software()[name]) != needed:
+        # A worker may lack an optional library. A fit that needs it says so.
+        if (found := software().get(name, needed)) != needed:
             raise UserError(
                 f"The worker at {worker.address} has {name} {found}, and this machine has "
                 f"{needed}, so their results could differ. Install the same there, and restart it."

@@ -12,6 +12,7 @@ from bakeoff.config.errors import UserError
 from bakeoff.config.sections import Range, describe_problems
 from bakeoff.estimators.base import SearchSpace, Unexportable
 from bakeoff.estimators.keras.settings import Custom
+from bakeoff.estimators.scikit.settings import Scikit
 from bakeoff.estimators.variants import Variant, check_suits, members_of
 from bakeoff.params import Params
 from bakeoff.serving.schema import Schema
@@ -152,11 +153,13 @@ def check_space_exportable(name: str, space: Space, executor: Executor) -> None:
     """On the workers, so that this process need not load TensorFlow."""
     seen: list[object] = [[]]
     for label, variant in edge_variants(name, space):
-        networks = [
-            (one.function, one.options) for one in members_of(variant) if isinstance(one, Custom)
+        members = members_of(variant)
+        models = [
+            *((one.function, one.options) for one in members if isinstance(one, Custom)),
+            *(one for one in members if isinstance(one, Scikit)),
         ]
-        if networks not in seen:
-            seen.append(networks)
+        if models not in seen:
+            seen.append(models)
             if cause := executor.submit(_refusal, variant).result():
                 raise UserError(f"No trial was run for {label}. {cause}")
 

@@ -1,0 +1,197 @@
+"""Fit, export and check. Predictions come from the export, so they are what will be served."""
+
+import re
+import warnings
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from joblib import parallel_config
+from onnx import ModelProto
+from scipy.special import softmax
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from threadpoolctl import threadpool_limits
+
+from bakeoff.config.process import note
+from bakeoff.estimators import base
+from bakeoff.estimators.scikit import export
+from bakeoff.estimators.scikit.building import build, last_step, parts_of, weight_argument
+from bakeoff.estimators.scikit.settings import Scikit
+from bakeoff.serving.cells import Array
+from bakeoff.serving.schema import Rows, Schema
+
+ROWS_TO_CHECK = 64
+# float32 may put a value on the other side of a tree's threshold.
+SHARE_THAT_MAY_DIFFER = 0.05
+# Some options, such as many neighbours, cannot work on the smaller sample.
+REHEARSAL_ROWS = (200, 2_000)
+FAR = 20  # The encoder clips scaled numbers here.
+WAY_OUT = "docs/scikit-learn.md lists what works."
+
+
+class _NoConverter(base.Unexportable):
+    """No number of rows would help."""
+
+
+class ScikitEstimator(base.Estimator):
+    def __init__(self, settings: Scikit, threads: int, is_rehearsal: bool = False) -> None:
+        self._settings, self._threads, self._is_rehearsal = settings, threads, is_rehearsal
+
+    def fit(self, data: base.FitData) -> None:
+        self._data, settings = data, self._settings
+        model = build(settings, data.seed, self._threads)
+        rows = data.training_rows(settings)
+        graph, name, features = self._features(model, rows)
+        present, labels = np.unique(data.dataset.labels[rows], return_inverse=True)
+        if len(present) == 1:  # Most estimators refuse a single class.
+            model = DummyClassifier()
+        weights = {}
+        if settings.class_weight:
+            by_class = data.class_weights(settings, rows)
+            weights[str(weight_argument(model))] = by_class[present][labels]
+        checked = features[:: -(-len(rows) // ROWS_TO_CHECK)]
+        # Among equally near neighbours, the library and ONNX choose differently, and both are
+        # right. So those are compared only in the rehearsal, where noise leaves no ties.
+        has_ties = any(hasattr(part, "n_neighbors") for part in parts_of(model))
+        if has_ties and self._is_rehearsal:
+            features, checked = _with_noise(features), _with_noise(checked[::-1])
+        expected = self._fit_library(model, features, labels, weights, checked)
+        try:
+            converted = export.convert(model, features.shape[1], len(present))
+            if self._is_rehearsal or not has_ties:
+                _check(export.Session(converted, self._threads), checked, expected)
+        except Exception as error:  # Converters and onnxruntime share no narrower class.
+            lacks_converter = type(error).__name__ in ("MissingShapeCalculator", "MissingConverter")
+            kind = _NoConverter if lacks_converter else base.Unexportable
+            reason = _missing_converter(error) if lacks_converter else _gist(error)
+            raise kind(f"{settings.title} cannot be exported: {reason}. {WAY_OUT}") from error
+        classes = len(data.dataset.schema.classes)
+        output = export.add_all_classes(graph, graph.append(converted, name), present, classes)
+        self._graph = graph.model(output, classes)
+        self._session = export.Session(self._graph, self._threads)
+        kind_name, size = type(last_step(model)).__name__, export.count_parameters(converted)
+        self._layer = base.Layer("estimator", kind_name, f"{features.shape[1]} features", size)
+        data.progress(1)
+
+    def _features(self, model: Any, rows: Array) -> tuple[export.Graph, str, Array]:
+        """The graph so far, the name of its output, and that output for these rows."""
+        data, schema = self._data, self._data.dataset.schema
+        scaling = self._settings.scaling or default_scaling(model, schema)
+        self._form = "pixels" if schema.image and scaling != "per_image" else scaling
+        encoded = data.encode(data.dataset.rows.take(rows), self._form)
+        graph, width = export.Graph(self._form, encoded.shape[1]), encoded.shape[1]
+        if schema.image and scaling == "unit":
+            name = graph.add("Div", graph.form, np.array(data.encoder.image.white, np.float32))
+        elif scaling != "trees" and (sizes := data.encoder.vocabulary_sizes()):
+            name, width = export.add_one_hot(graph, sizes), width - len(sizes) + sum(sizes)
+        else:
+            name = graph.add("Identity", graph.form)
+        features = export.Session(graph.model(name, width), self._threads).run(encoded)
+        features[:, np.isnan(features).all(axis=0)] = 0  # scikit-learn cannot bin an empty column.
+        return graph, name, features
+
+    def _fit_library(
+        self, model: Any, features: Array, labels: Array, weights: dict[str, Array], checked: Array
+    ) -> Array:
+        """Gives the library's own probabilities of the `checked` rows."""
+        title = self._settings.title
+        with (
+            threadpool_limits(self._threads),
+            parallel_config("threading"),  # joblib's processes would outlive the stage.
+            warnings.catch_warnings(record=True, action="always") as caught,
+        ):
+            try:
+                model.fit(features, labels, **weights)
+                expected = _probabilities(model, checked)
+            except Exception as error:  # Each library has its own.
+                raise base.Diverged(f"{title} cannot be fitted: {_gist(error)}.") from error
+        if not self._is_rehearsal and any(one.category is ConvergenceWarning for one in caught):
+            _note_once(f"{title} stopped before it converged. A higher max_iter may score better.")
+        return expected
+
+    def predict(self, rows: Rows) -> Array:
+        return self._session.run(self._data.encode(rows, self._form))
+
+    def layers(self) -> list[base.Layer]:
+        return [self._layer]
+
+    def export(self, stem: Path) -> ModelProto:
+        return ModelProto.FromString(self._graph.SerializeToString())  # `join` renames in place.
+
+
+def default_scaling(model: Any, schema: Schema) -> str:
+    # A Pipeline's tags do not say what all of its steps take.
+    takes = get_tags(model).input_tags
+    if takes.allow_nan and not isinstance(model, Pipeline):
+        return "trees"
+    return "unit" if schema.image or takes.positive_only else "standard"
+
+
+def rehearse(settings: Scikit, workload: base.Workload) -> None:
+    """Fit and export on a sample, to learn before training whether that works."""
+    dataset, train = workload.dataset, workload.split.train
+    data = base.FitData(dataset, workload.final_encoder, train, train[:0], seed=0)
+    usable = replace(data, train=data.training_rows(settings))
+    for size in REHEARSAL_ROWS:
+        each = max(10, size // len(dataset.schema.classes))
+        sample = usable.training_rows(settings.model_copy(update={"rows_per_class": each}))
+        try:
+            ScikitEstimator(settings, workload.threads, True).fit(replace(data, train=sample))
+        except (base.Diverged, base.Unexportable) as error:
+            is_last = size == REHEARSAL_ROWS[-1] or len(sample) == len(usable.train)
+            if is_last or isinstance(error, _NoConverter):
+                raise base.Unexportable(str(error)) from error
+        else:
+            return
+
+
+def _probabilities(model: Any, features: Array) -> Array:
+    if hasattr(model, "predict_proba"):
+        return np.asarray(model.predict_proba(features))
+    scores = model.decision_function(features)
+    if scores.ndim == 1:
+        scores = np.column_stack([np.zeros_like(scores), scores])
+    return np.asarray(softmax(scores, axis=1))
+
+
+def _check(session: export.Session, features: Array, expected: Array) -> None:
+    """Also a row alone: its prediction must not depend on the others in its batch."""
+    exported = session.run(features)
+    if exported.shape != expected.shape:
+        raise ValueError(f"it gives {expected.shape[1]} scores for {exported.shape[1]} classes")
+    agrees = (np.abs(exported - expected) <= base.EXPORT_TOLERANCE).all(axis=1)
+    if 1 - agrees.mean() > SHARE_THAT_MAY_DIFFER:
+        raise ValueError(f"ONNX gives other probabilities for {1 - agrees.mean():.0%} of rows")
+    alone = session.run(features[:1])
+    if not np.allclose(alone, exported[:1], atol=base.EXPORT_TOLERANCE, equal_nan=True):
+        raise ValueError("in ONNX, a row's probabilities depend on the rest of its batch")
+    try:
+        session.run(features[:1] + FAR)
+    except Exception as error:
+        raise ValueError("in ONNX, it fails on values that training did not see") from error
+
+
+def _with_noise(features: Array) -> Array:
+    return features + np.random.default_rng(0).random(features.shape, np.float32) / 10
+
+
+def _missing_converter(error: Exception) -> str:
+    found = re.search(r"<class '(?:[\w.]+\.)?(\w+)'>", str(error))
+    return f"skl2onnx has no converter for {found[1] if found else 'a part of it'}"
+
+
+def _gist(error: Exception) -> str:
+    """A library's message as one short line, without the time or an address."""
+    line = str(error).strip().partition("\n")[0]
+    line = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : |\[\d\d:\d\d:\d\d\] \S+ | at 0x[0-9a-f]+", "", line).rstrip(". ")
+    return line[:240] or type(error).__name__
+
+
+@cache
+def _note_once(message: str) -> None:
+    note(message)
