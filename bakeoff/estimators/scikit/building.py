@@ -36,7 +36,8 @@ def build(settings: Scikit, seed: int = 0, threads: int = 1) -> Any:
         threads = 1
     for part in parts:
         own = part.get_params(deep=False)
-        given = {"random_state": seed, "n_jobs": threads}
+        # An SVM can also score each pair of classes, which a softmax would misread.
+        given = {"random_state": seed, "n_jobs": threads, "decision_function_shape": "ovr"}
         part.set_params(**{key: value for key, value in given.items() if key in own})
         if _is_from(part, "lightgbm") and not own.get("force_row_wise"):
             part.set_params(**REPEATABLE_LIGHTGBM)
@@ -80,7 +81,7 @@ def _classifier(name: str) -> Any:
     known = [f"{module}.{key}" for key, module in modules.items()] if "." in name else list(modules)
     if name not in known:
         like = name.replace("Regressor", "Classifier").replace("SVR", "SVC")
-        like = like.replace("LinearRegression", "LogisticRegression")
+        like = f"{name}Classifier" if f"{name}Classifier" in known else like
         raise UserError(
             f"{name!r} is not a classifier of scikit-learn, LightGBM or XGBoost. "
             + did_you_mean(like, known)

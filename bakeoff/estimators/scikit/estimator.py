@@ -153,6 +153,8 @@ def rehearse(settings: Scikit, workload: base.Workload) -> None:
 def _probabilities(model: Any, features: Array) -> Array:
     if hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(features))
+    if not hasattr(model, "decision_function"):
+        raise ValueError("it has neither predict_proba nor decision_function")
     scores = model.decision_function(features)
     if scores.ndim == 1:
         scores = np.column_stack([np.zeros_like(scores), scores])
@@ -188,7 +190,9 @@ def _missing_converter(error: Exception) -> str:
 def _gist(error: Exception) -> str:
     """A library's message as one short line, without the time or an address."""
     line = str(error).strip().partition("\n")[0]
-    line = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : |\[\d\d:\d\d:\d\d\] \S+ | at 0x[0-9a-f]+", "", line).rstrip(". ")
+    line = re.sub(
+        r"\[ONNXRuntimeError\] : \d+ : \w+ : |\[\d\d:\d\d:\d\d\] \S+ | at 0x[0-9a-f]+", "", line
+    ).rstrip(". ")
     return line[:240] or type(error).__name__
 
 

@@ -12,7 +12,6 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_h
 from sklearn.svm import SVC, NuSVC
 
 from bakeoff.estimators import graphs
-from bakeoff.estimators.scikit import extras
 from bakeoff.estimators.scikit.building import parts_of
 from bakeoff.serving.cells import Array
 from bakeoff.serving.model import open_session
@@ -21,8 +20,16 @@ FEATURES = "features"
 LEAST_PROBABILITY = 1e-6  # Calibration takes the logarithm.
 ROWS_A_STEP = 512  # Nearest neighbours hold a distance from each of these to every training row.
 CONVERTERS = {
-    "lightgbm": ("lightgbm.operator_converters.LightGbm", "convert_lightgbm"),
-    "xgboost": ("xgboost.operator_converters.XGBoost", "convert_xgboost"),
+    "LGBMClassifier": (
+        "onnxmltools.convert.lightgbm.operator_converters.LightGbm",
+        "convert_lightgbm",
+    ),
+    "XGBClassifier": ("onnxmltools.convert.xgboost.operator_converters.XGBoost", "convert_xgboost"),
+    # skl2onnx registers this one without the option `zipmap`, which it then needs in a Pipeline.
+    "LinearSVC": (
+        "skl2onnx.operator_converters.linear_classifier",
+        "convert_sklearn_linear_classifier",
+    ),
 }
 
 
@@ -107,7 +114,7 @@ def _to_onnx(fitted: Any, width: int, options: dict[Any, Any]) -> GraphProto:
         from skl2onnx.common.data_types import FloatTensorType
 
         for part in parts_of(fitted):
-            if type(part).__name__ in extras.CLASSIFIERS:
+            if type(part).__name__ in CONVERTERS:
                 _register_converter(type(part))
         inputs = [(FEATURES, FloatTensorType([None, width]))]
         model: ModelProto = to_onnx(
@@ -122,14 +129,13 @@ def _register_converter(kind: type) -> None:
     from skl2onnx import update_registered_converter
     from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
-    library = extras.CLASSIFIERS[kind.__name__]
-    module, function = CONVERTERS[library]
+    module, function = CONVERTERS[kind.__name__]
     update_registered_converter(
         kind,
-        library + kind.__name__,
+        f"Bakeoff{kind.__name__}",
         calculate_linear_classifier_output_shapes,
-        getattr(import_module(f"{extras.CONVERTERS}.convert.{module}"), function),
-        options={"nocl": [True, False], "zipmap": [True, False], "raw_scores": [False]},
+        getattr(import_module(module), function),
+        options={"nocl": [True, False], "zipmap": [True, False], "raw_scores": [True, False]},
     )
 
 
