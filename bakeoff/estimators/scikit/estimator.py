@@ -31,6 +31,7 @@ SHARE_THAT_MAY_DIFFER = 0.05
 # Some options, such as many neighbours, cannot work on the smaller sample.
 REHEARSAL_ROWS = (200, 2_000)
 FAR = 20  # The encoder clips scaled numbers here.
+SMALL_TABLE_CELLS = 3_000_000  # Up to here, waking BLAS's threads costs more than it saves.
 WAY_OUT = "docs/scikit-learn.md lists what works."
 
 
@@ -101,7 +102,7 @@ class ScikitEstimator(base.Estimator):
         """Gives the library's own probabilities of the `checked` rows."""
         title = self._settings.title
         with (
-            threadpool_limits(self._threads),
+            threadpool_limits(self._threads if features.size > SMALL_TABLE_CELLS else 1),
             parallel_config("threading"),  # joblib's processes would outlive the stage.
             warnings.catch_warnings(record=True, action="always") as caught,
         ):
@@ -141,7 +142,7 @@ def rehearse(settings: Scikit, workload: base.Workload) -> None:
         each = max(10, size // len(dataset.schema.classes))
         sample = usable.training_rows(settings.model_copy(update={"rows_per_class": each}))
         try:
-            ScikitEstimator(settings, workload.threads, True).fit(replace(data, train=sample))
+            ScikitEstimator(settings, threads=1, is_rehearsal=True).fit(replace(data, train=sample))
         except (base.Diverged, base.Unexportable) as error:
             is_last = size == REHEARSAL_ROWS[-1] or len(sample) == len(usable.train)
             if is_last or isinstance(error, _NoConverter):
