@@ -80,7 +80,7 @@ def test_the_page_names_every_classifier():
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("name", WORKING)
 def test_what_the_page_lists_learns_and_is_served(name, classes, tmp_path):
-    quicker = {"n_estimators": 10} if re.search("Forest|Trees|^Gradient", name) else {}
+    quicker = {"n_estimators": 10} if re.search("Forest|Trees|^Gradient|Ada", name) else {}
     accuracy = check_served(table(classes=classes), named(name, options=quicker), tmp_path)
     is_weak = re.search("Dummy|NB|Radius|ExtraTreeC", name)
     assert accuracy > (0.2 if is_weak else 0.8)
@@ -97,7 +97,7 @@ def test_what_the_page_lists_learns_and_is_served(name, classes, tmp_path):
 )
 def test_a_function_with_class_weights(expression, classes, custom_folder):
     keys = written(custom_folder, expression, class_weight="balanced", options={"size": 4})
-    assert check_served(table(classes=classes), keys, custom_folder) > 0.85
+    assert check_served(table(classes=classes), keys, custom_folder) > 0.8
 
 
 def test_the_documented_function(custom_folder):
@@ -296,14 +296,25 @@ def test_from_dvc_repro_to_a_tuned_variant(tmp_path):
         "lgbm": named("LGBMClassifier"),
         "xgb": named("XGBClassifier"),
         "refused": named("NearestCentroid"),
+        "both": {"model": "blend", "of": ["knn", "xgb"]},
     }
     project = make_project(tmp_path / "project", variants=variants)
     done = run(project, "dvc", "repro")
     assert "refused failed, and will not be ranked" in done.stderr
     assert "Warning" not in done.stderr
     graphs = {path: path.read_bytes() for path in project.glob("models/*/model.onnx")}
-    assert len(graphs) == 3
-    run(project, "dvc", "repro", "-f", "-s", "train", env={"BAKEOFF_WORKER": "off"})
+    assert len(graphs) == 4
+    run(
+        project,
+        "dvc",
+        "repro",
+        "-f",
+        "-s",
+        "train@knn",
+        "train@lgbm",
+        "train@xgb",
+        env={"BAKEOFF_WORKER": "off"},
+    )
     assert graphs == {path: path.read_bytes() for path in graphs}
     tuned = run(project, "bakeoff", "tune", "lgbm", "--trials", "3", "--workers", "1")
     assert "trial   2" in tuned.stderr

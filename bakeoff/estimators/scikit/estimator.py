@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from joblib import parallel_config
 from onnx import ModelProto
-from scipy.special import softmax
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
@@ -19,10 +18,12 @@ from threadpoolctl import threadpool_limits
 
 from bakeoff.config.process import note
 from bakeoff.estimators import base
+from bakeoff.estimators.graphs import Graph
 from bakeoff.estimators.scikit import export
 from bakeoff.estimators.scikit.building import build, last_step, parts_of, weight_argument
 from bakeoff.estimators.scikit.settings import Scikit
 from bakeoff.serving.cells import Array
+from bakeoff.serving.class_output import softmax
 from bakeoff.serving.schema import Rows, Schema
 
 ROWS_TO_CHECK = 64
@@ -72,26 +73,27 @@ class ScikitEstimator(base.Estimator):
             reason = _missing_converter(error) if lacks_converter else _gist(error)
             raise kind(f"{settings.title} cannot be exported: {reason}. {WAY_OUT}") from error
         classes = len(data.dataset.schema.classes)
-        output = export.add_all_classes(graph, graph.append(converted, name), present, classes)
+        probabilities = export.add_graph(graph, converted.graph, name)
+        output = export.add_all_classes(graph, probabilities, present, classes)
         self._graph = graph.model(output, classes)
         self._session = export.Session(self._graph, self._threads)
         kind_name, size = type(last_step(model)).__name__, export.count_parameters(converted)
         self._layer = base.Layer("estimator", kind_name, f"{features.shape[1]} features", size)
         data.progress(1)
 
-    def _features(self, model: Any, rows: Array) -> tuple[export.Graph, str, Array]:
+    def _features(self, model: Any, rows: Array) -> tuple[Graph, str, Array]:
         """The graph so far, the name of its output, and that output for these rows."""
         data, schema = self._data, self._data.dataset.schema
         scaling = self._settings.scaling or default_scaling(model, schema)
         self._form = "pixels" if schema.image and scaling != "per_image" else scaling
         encoded = data.encode(data.dataset.rows.take(rows), self._form)
-        graph, width = export.Graph(self._form, encoded.shape[1]), encoded.shape[1]
+        graph, width = Graph({self._form: encoded.shape[1]}), encoded.shape[1]
         if schema.image and scaling == "unit":
-            name = graph.add("Div", graph.form, np.array(data.encoder.image.white, np.float32))
+            name = graph.add("Div", self._form, float(data.encoder.image.white))
         elif scaling != "trees" and (sizes := data.encoder.vocabulary_sizes()):
             name, width = export.add_one_hot(graph, sizes), width - len(sizes) + sum(sizes)
         else:
-            name = graph.add("Identity", graph.form)
+            name = graph.add("Identity", self._form)
         features = export.Session(graph.model(name, width), self._threads).run(encoded)
         features[:, np.isnan(features).all(axis=0)] = 0  # scikit-learn cannot bin an empty column.
         return graph, name, features
@@ -159,7 +161,7 @@ def _probabilities(model: Any, features: Array) -> Array:
     scores = model.decision_function(features)
     if scores.ndim == 1:
         scores = np.column_stack([np.zeros_like(scores), scores])
-    return np.asarray(softmax(scores, axis=1))
+    return softmax(scores)
 
 
 def _check(session: export.Session, features: Array, expected: Array) -> None:

@@ -2,16 +2,15 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, TensorProto, compose, helper
 from sklearn.svm import SVC, NuSVC
 
-from bakeoff.estimators import graphs
+from bakeoff.estimators.graphs import OPSETS, Graph, join
 from bakeoff.estimators.scikit.building import parts_of
 from bakeoff.serving.cells import Array
 from bakeoff.serving.model import open_session
@@ -33,50 +32,13 @@ CONVERTERS = {
 }
 
 
-@dataclass
-class Graph:
-    """Grows from one of the encoder's forms."""
-
-    form: str
-    width: int
-    nodes: list[NodeProto] = field(default_factory=list)
-    weights: list[TensorProto] = field(default_factory=list)
-
-    def add(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
-        names = [one if isinstance(one, str) else self._constant(one) for one in inputs]
-        output = f"bakeoff_node_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
-
-    def append(self, converted: ModelProto, features: str) -> str:
-        """Feed `features` to a model from `convert`."""
-        self.nodes += [helper.make_node("Identity", [features], [FEATURES]), *converted.graph.node]
-        self.weights += converted.graph.initializer
-        return str(converted.graph.output[0].name)
-
-    def _constant(self, values: Array) -> str:
-        self.weights.append(numpy_helper.from_array(values, f"bakeoff_weight_{len(self.weights)}"))
-        return self.weights[-1].name
-
-    def model(self, output: str, width: int) -> ModelProto:
-        given, result = (
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", columns])
-            for name, columns in ((self.form, self.width), (output, width))
-        )
-        graph = helper.make_graph(self.nodes, "graph", [given], [result], self.weights)
-        return graphs.join([helper.make_model(graph)], width)
-
-
-def _floats(values: Any) -> Array:
-    return np.asarray(values, np.float32)
-
-
 def add_one_hot(graph: Graph, sizes: Sequence[int]) -> str:
-    """The last columns are slots, in vocabularies of these sizes."""
-    numbers = graph.width - len(sizes)
-    slots = graph.add("Gather", graph.form, np.arange(numbers, graph.width).repeat(sizes), axis=1)
-    is_level = graph.add("Equal", slots, _floats(np.concatenate([np.arange(n) for n in sizes])))
-    parts = [graph.add("Gather", graph.form, np.arange(numbers), axis=1)] if numbers else []
+    """The input's last columns are slots, in vocabularies of these sizes."""
+    ((form, width),) = graph.inputs.items()
+    numbers = width - len(sizes)
+    slots = graph.add("Gather", form, np.arange(numbers, width).repeat(sizes), axis=1)
+    is_level = graph.add("Equal", slots, np.concatenate([np.arange(float(n)) for n in sizes]))
+    parts = [graph.add("Slice", form, [0], [numbers], [1])] if numbers else []
     return graph.add("Concat", *parts, graph.add("Cast", is_level, to=TensorProto.FLOAT), axis=1)
 
 
@@ -85,27 +47,31 @@ def convert(fitted: Any, width: int, classes: int) -> ModelProto:
     has_probabilities = hasattr(fitted, "predict_proba")
     # Otherwise the scores of two classes come out with the opposite sign.
     options = {} if has_probabilities else {kind: {"raw_scores": True} for kind in (SVC, NuSVC)}
-    converted = _to_onnx(fitted, width, options)
-    graph = Graph(FEATURES, width, list(converted.node), list(converted.initializer))
+    graph = Graph({FEATURES: width})
+    scores = add_graph(graph, _to_onnx(fitted, width, options), FEATURES)
     # Most converters end with a dictionary for each row. Not all take the option that omits it.
-    before_dictionaries = (node.input[0] for node in converted.node if node.op_type == "ZipMap")
-    scores = next(before_dictionaries, converted.output[-1].name)
-    if has_probabilities:
-        return graph.model(scores, classes)
-    if classes == 2:  # One score, whichever way the converter fills another column.
-        last = graph.add("Gather", scores, np.array([-1]), axis=1)
-        scores = graph.add("Mul", last, _floats([[0, 1]]))
-    return graph.model(graph.add("Softmax", scores, axis=1), classes)
+    scores = next((node.input[0] for node in graph.nodes if node.op_type == "ZipMap"), scores)
+    if not has_probabilities:
+        if classes == 2:  # One score, whichever way the converter fills another column.
+            scores = graph.add("Mul", graph.add("Gather", scores, [-1], axis=1), [[0.0, 1.0]])
+        scores = graph.add("Softmax", scores, axis=1)
+    return join([graph.model(scores, classes)], classes)  # Which drops the unused nodes.
+
+
+def add_graph(graph: Graph, inner: GraphProto, features: str) -> str:
+    """Feed `features` to another graph, and give the name of its last output."""
+    inner = compose.add_prefix_graph(inner, "inner_")
+    graph.nodes += [helper.make_node("Identity", [features], [inner.input[0].name]), *inner.node]
+    graph.weights += inner.initializer
+    return str(inner.output[-1].name)
 
 
 def add_all_classes(graph: Graph, probabilities: str, present: Array, classes: int) -> str:
     """A column for each class, also one that training lacked, and no probability of zero."""
-    least = _floats(LEAST_PROBABILITY)
     # Where an estimator has no answer, as when every likelihood underflows, classes are equal.
-    equal = _floats(1 / len(present))
-    known = graph.add("Where", graph.add("IsNaN", probabilities), equal, probabilities)
-    spread = graph.add("MatMul", known, _floats(np.eye(classes)[present]))
-    return graph.add("Clip", spread, least, _floats(1))
+    known = graph.add("Where", graph.add("IsNaN", probabilities), 1 / len(present), probabilities)
+    spread = graph.add("MatMul", known, np.eye(classes)[present])
+    return graph.add("Clip", spread, LEAST_PROBABILITY, 1.0)
 
 
 def _to_onnx(fitted: Any, width: int, options: dict[Any, Any]) -> GraphProto:
@@ -118,7 +84,7 @@ def _to_onnx(fitted: Any, width: int, options: dict[Any, Any]) -> GraphProto:
                 _register_converter(type(part))
         inputs = [(FEATURES, FloatTensorType([None, width]))]
         model: ModelProto = to_onnx(
-            fitted, initial_types=inputs, target_opset=graphs.OPSETS, options=options
+            fitted, initial_types=inputs, target_opset=OPSETS, options=options
         )
     return model.graph
 
