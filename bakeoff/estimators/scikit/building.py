@@ -129,7 +129,7 @@ def _from_function(settings: Scikit) -> Any:
         model = function(**settings.options)
     except ModuleNotFoundError as error:
         if error.name in extras.CLASSIFIERS.values():
-            extras.required_packages(error.name)
+            extras.required_packages(str(error.name))
         raise UserError(f"{settings.title} cannot run: {error}.") from None
     if not (isinstance(model, BaseEstimator) and is_classifier(model)):
         raise UserError(

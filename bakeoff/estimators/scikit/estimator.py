@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -124,7 +125,7 @@ class ScikitEstimator(base.Estimator):
         return [self._layer]
 
     def export(self, stem: Path) -> ModelProto:
-        return ModelProto.FromString(self._graph.SerializeToString())  # `join` renames in place.
+        return deepcopy(self._graph)  # `join` renames in place.
 
 
 def default_scaling(model: Any, schema: Schema) -> str:

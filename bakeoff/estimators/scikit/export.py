@@ -80,8 +80,9 @@ def _to_onnx(fitted: Any, width: int, options: dict[Any, Any]) -> GraphProto:
         from skl2onnx.common.data_types import FloatTensorType
 
         for part in parts_of(fitted):
-            if type(part).__name__ in CONVERTERS:
-                _register_converter(type(part))
+            kind: type = type(part)
+            if kind.__name__ in CONVERTERS:
+                _register_converter(kind)
         inputs = [(FEATURES, FloatTensorType([None, width]))]
         model: ModelProto = to_onnx(
             fitted, initial_types=inputs, target_opset=OPSETS, options=options
