@@ -32,7 +32,13 @@ def write_predictions(arguments: argparse.Namespace) -> None:
         if output:
             _refuse_output(output, source, Path(params.data.folder))
         for columns in predict_files(
-            model, source, params, arguments.decimal, arguments.force, as_written=True
+            model,
+            source,
+            params,
+            arguments.decimal,
+            arguments.force,
+            as_written=True,
+            explain=arguments.explain,
         ):
             _append(rows, columns)
         rows.seek(0)

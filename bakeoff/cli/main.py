@@ -77,6 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     add("path", metavar="PATH", help="a table, an IDX file, an image, a folder or a quoted glob")
     add("--variant", metavar="NAME", help="a local variant; without it, the champion predicts")
     add("--output", metavar="FILE", type=Path, help="a CSV file; without it, standard output")
+    add("--explain", action="store_true", help="add the columns that moved each prediction most")
     add("--force", action="store_true", help="take input that breaks the model's contract")
     add("--decimal", **decimal)
 

@@ -94,6 +94,7 @@ class Project:
         *,
         force: bool = False,
         decimal: str | None = None,
+        explain: bool = False,
     ) -> "DataFrame":
         """The columns of `bakeoff predict`, for a path or for anything that a model takes."""
         import pandas as pd
@@ -104,10 +105,9 @@ class Project:
 
         with opened_model(self.folder, variant) as (params, model):
             if not isinstance(data, str | PathLike):
-                return model.predict_frame(data, force=force)
-            batches = predict_files(
-                model, find_source(Path(data).expanduser()), params, decimal, force
-            )
+                return model.predict_frame(data, force=force, explain=explain)
+            source = find_source(Path(data).expanduser())
+            batches = predict_files(model, source, params, decimal, force, explain=explain)
             frames = [pd.DataFrame(dict(batch)) for batch in batches]
         return pd.concat(frames, ignore_index=True)
 

@@ -13,7 +13,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.report.comparison import Comparison
 from bakeoff.report.escaping import as_text_cell
 from bakeoff.serving.cells import Array
-from bakeoff.serving.columns import COLUMN_TYPES
+from bakeoff.serving.explanation import cell_texts
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks.classification.calibration import suspect_labels
 
@@ -129,7 +129,8 @@ def _examples(
     dataset: Dataset, rows: Array, predictions: Predictions | None, columns: list[str], white: int
 ) -> list[Example]:
     classes, shape = dataset.schema.classes, dataset.schema.image
-    cells = [_column_texts(dataset, name, rows) for name in columns]
+    shown = dataset.rows.take(rows)
+    cells = [cell_texts(dataset.schema, shown, name) for name in columns]
     return [
         Example(
             file=dataset.files[dataset.file_index[row]],
@@ -144,14 +145,6 @@ def _examples(
         )
         for i, row in enumerate(rows)
     ]
-
-
-def _column_texts(dataset: Dataset, name: str, rows: Array) -> list[str]:
-    type_name = dataset.schema.columns[name]
-    block = dataset.schema.blocks(dataset.rows)[type_name]
-    index = block.names.index(name)
-    show, levels = COLUMN_TYPES[type_name].show, block.levels[index] if block.levels else []
-    return ["" if np.isnan(value) else show(value, levels) for value in block.values[rows, index]]
 
 
 def thumbnail(pixels: Array, shape: list[int], white: int) -> str:

@@ -135,6 +135,7 @@ def predict_files(
     force: bool,
     *,
     as_written: bool = False,
+    explain: bool = False,
 ) -> Iterator[Columns]:
     """After the last batch, drift and scores go to stderr."""
     assert model.encoder.drift
@@ -146,10 +147,10 @@ def predict_files(
         if index == 0:
             id_name = _id_column(model.schema, parsed.batch, params.data.ignore)
         probabilities = model.score(parsed.rows)
-        yield [
-            *_origins(parsed.batch, id_name),
-            *model.columns(probabilities, as_written=as_written).items(),
-        ]
+        columns = model.columns(probabilities, as_written=as_written)
+        if explain:
+            columns |= model.reasons(parsed.rows, probabilities, as_written=as_written)
+        yield [*_origins(parsed.batch, id_name), *columns.items()]
         names, numbers, codes = model.drift_columns(parsed.rows)
         drift.add(numbers, codes)
         if parsed.labels is not None:
