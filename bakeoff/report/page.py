@@ -15,6 +15,7 @@ from bakeoff.report.comparison import Comparison, load_comparison
 from bakeoff.report.dvc_views import write_plots, write_scores
 from bakeoff.report.escaping import one_line
 from bakeoff.report.examples import Suspects, collect_examples, find_suspects, write_suspects
+from bakeoff.report.leader import view_leader
 from bakeoff.report.leaderboard import basis, build_leaderboard, held_out_rows, runs
 from bakeoff.report.views import view_data, view_variant
 from bakeoff.tasks.table import METRICS
@@ -37,16 +38,18 @@ def write_pages(comparison: Comparison, leaderboard: Leaderboard, suspects: Susp
         "schema": schema,
         "board": leaderboard,
         "metric": METRICS[params.metric].title,
+        "in_percent": METRICS[params.metric].in_percent,
         "scale": charts.axis(ends, in_percent=METRICS[params.metric].in_percent),
         "steps": next_steps(params, leaderboard, views[best], len(suspects.rows)),
         "views": views,
+        "leader": view_leader(comparison, best, units),
         "suspect_count": len(suspects.rows),
         "note_count": len(data.notes),
     }
     page = _environment().get_template("page.html")
     full = page.render(context, data=data, examples=collect_examples(comparison, best, suspects))
     layout.REPORT.write_bytes(full.encode())
-    # What the template is never given, it cannot leak.
+    # What the template is never given, it cannot leak. Segments it names by their masked texts.
     shareable = page.render(context, data=replace(data, notes=[]), examples=None)
     layout.SHAREABLE_REPORT.write_bytes(shareable.encode())
 

@@ -1,0 +1,92 @@
+"""Which way a model's main columns push: its mean prediction with one column set to each value."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bakeoff.report.segments import MISSING, Segment, segments_of
+from bakeoff.report.wording import percent
+from bakeoff.serving.cells import Array
+from bakeoff.serving.explanation import cell_texts
+from bakeoff.serving.model import Model
+from bakeoff.serving.schema import Rows
+from bakeoff.serving.typical import shuffles
+
+PREDICTIONS = 10_000
+MOST_COLUMNS, MOST_VALUES = 6, 8
+LEAST_SHARE = 0.01  # Of the rows, for a value to be tried.
+FLAT = 0.01  # A smaller change of probability has no direction worth naming.
+
+
+@dataclass(frozen=True)
+class Dependence:
+    column: str
+    kind: str  # Its column type.
+    about: str  # The positive class, or else the one that the column moves most.
+    values: list[Segment]  # Each with its median for a text.
+    probabilities: list[float]
+
+    def sentence(self, masked: bool) -> str:
+        means, subject = np.array(self.probabilities), f"the probability of {self.about}"
+        if np.ptp(means) < FLAT:
+            return f"On average it hardly moves {subject}."
+        ordered = means[[each.masked_text != MISSING for each in self.values]]
+        if self.kind != "category" and (verb := _direction(ordered)):
+            higher = "A later date" if self.kind == "date" else "A higher value"
+            ends = f"from {percent(ordered[0], 0)} to {percent(ordered[-1], 0)}"
+            return f"{higher} {verb} {subject}, {ends}."
+        high, low = (
+            f"“{self.values[at].label(masked)}” ({percent(means[at], 0)})"
+            for at in (means.argmax(), means.argmin())
+        )
+        return f"The probability of {self.about} is highest for {high} and lowest for {low}."
+
+
+def _direction(means: Array) -> str | None:
+    """None unless they go one way, apart from wobbles of a tenth of the whole change."""
+    if len(means) < 2 or abs(change := means[-1] - means[0]) < FLAT:
+        return None
+    rising = means * np.sign(change)
+    if np.max(np.maximum.accumulate(rising) - rising) > abs(change) / 10:
+        return None
+    return "raises" if change > 0 else "lowers"
+
+
+def partial_dependence(model: Model, rows: Rows, importance: dict[str, float]) -> list[Dependence]:
+    """For the most important columns, on as many of the rows as `PREDICTIONS` allows."""
+    main = [name for name, loss in importance.items() if loss > 0][:MOST_COLUMNS]
+    tried = {name: values for name in main if len(values := _values(model, rows, name)) > 1}
+    if not tried:
+        return []
+    size = PREDICTIONS // sum(map(len, tried.values()))
+    sample = rows.take(shuffles(1, len(rows), "dependence")[0, :size])
+    found = []
+    for name, values in tried.items():
+        column = model.schema.features.index(name)
+        changed = (
+            _with_cell(sample, column, rows.take(np.array([each.middle]))) for each in values
+        )
+        means = np.array([model.score(each).mean(axis=0, dtype=float) for each in changed])
+        positive = model.output.positive
+        about = int(np.ptp(means, axis=0).argmax()) if positive is None else positive
+        kind, about_name = model.schema.columns[name], model.schema.classes[about]
+        found.append(Dependence(name, kind, about_name, values, means[:, about].tolist()))
+    return found
+
+
+def _values(model: Model, rows: Rows, name: str) -> list[Segment]:
+    segments = segments_of(model.schema, rows, name)
+    common = [each for each in segments if len(each.members) >= LEAST_SHARE * len(rows)]
+    middles = rows.take(np.array([each.middle for each in common], int))
+    texts = cell_texts(model.schema, middles, name)
+    values = [replace(each, text=text or MISSING) for each, text in zip(common, texts, strict=True)]
+    return values[:MOST_VALUES]
+
+
+def _with_cell(rows: Rows, column: int, source: Rows) -> Rows:
+    """With the one source row's value throughout this column of `Schema.features`."""
+    is_number, is_code = np.split(
+        np.arange(rows.numbers.shape[1] + rows.codes.shape[1]) == column, [rows.numbers.shape[1]]
+    )
+    numbers = np.where(is_number, source.numbers, rows.numbers)
+    return replace(rows, numbers=numbers, codes=np.where(is_code, source.codes, rows.codes))
