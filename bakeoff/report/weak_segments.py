@@ -20,7 +20,8 @@ from bakeoff.statistics.intervals import interval
 from bakeoff.statistics.metric import Metric, Predictions
 from bakeoff.tasks.classification.metrics import ACCURACY
 
-FALSE_ALARMS = 0.05  # For a report, over all its segments.
+# For a report, over all its segments. It is half of 5%, since a small segment's bounds are rough.
+FALSE_ALARMS = 0.025
 LEAST_ROWS = 20
 MOST_TESTED, MOST_SHOWN = 30, 5
 MOST_OTHER_ROWS = 50_000

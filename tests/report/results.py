@@ -1,18 +1,23 @@
 """The files that the stages before `compare` leave behind, from simulated predictions."""
 
 import numpy as np
+from onnx import numpy_helper, parser
 
 from bakeoff.config import layout
-from bakeoff.config.files import write_typed
+from bakeoff.config.files import write_json, write_typed
 from bakeoff.data.dataset import Dataset, ValidationSummary, save_dataset
 from bakeoff.data.holdout import Fold
+from bakeoff.data.normalize import fit_encoder
 from bakeoff.data.split import Split, SplitSummary, save_split
 from bakeoff.estimators.base import Layer
 from bakeoff.params import parse_params
 from bakeoff.report.page import compare_variants
+from bakeoff.serving.class_output import ClassOutput
+from bakeoff.serving.model import FORMAT
 from bakeoff.serving.schema import Rows, Schema
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks.classification.scores import summarize
+from bakeoff.training.model_folder import copy_serving_code
 from bakeoff.training.results import (
     Evaluation,
     Metrics,
@@ -91,6 +96,7 @@ def write_results(
         split = Split(parts, rest, test)
     save_dataset(dataset)
     save_split(split)
+    encoder = fit_encoder(dataset, split.train)
     write_typed(layout.SPLIT_SUMMARY, SplitSummary({}, [f"{source}, row 5 repeats row 4."]))
     found = ValidationSummary(rows, len(columns), 1, 12, True, {"id": "a counter"}, [])
     write_typed(layout.VALIDATION_SUMMARY, found)
@@ -115,8 +121,28 @@ def write_results(
         )
         write_typed(layout.VARIANT_REPORTS / name / "metrics.json", metrics)
         save_training(name, simulated_training(dataset.schema))
-        (layout.MODELS / name / "model.onnx").write_bytes(bytes(4000))
+        store_model(layout.MODELS / name, dataset.schema, encoder)
     return params
+
+
+def store_model(folder, schema, encoder):
+    """A softmax regression, in which the second column raises the last class."""
+    form, classes = "pixels" if schema.image else "standard", len(schema.classes)
+    weights = np.zeros((encoder.width(schema), classes), np.float32)
+    weights[1, -1] = 1
+    model = parser.parse_model(
+        f"""<ir_version: 9, opset_import: ["": 18]>
+        linear (float[rows, {len(weights)}] {form}) => (float[rows, {classes}] probabilities) {{
+            logits = MatMul({form}, weights)
+            probabilities = Softmax(logits)
+        }}"""
+    )
+    model.graph.initializer.append(numpy_helper.from_array(weights, "weights"))
+    (folder / "model.onnx").write_bytes(model.SerializeToString())
+    copy_serving_code(folder)
+    output = ClassOutput(schema.classes, positive=1 if classes == 2 else None)
+    stored = {"format": FORMAT, "schema": schema, "encoder": encoder, "output": output}
+    write_json(folder / "model.json", stored)
 
 
 def simulated_training(schema):
