@@ -15,7 +15,6 @@ from bakeoff.serving.typical import shuffles
 PREDICTIONS = 10_000
 MOST_COLUMNS, MOST_VALUES = 6, 8
 LEAST_SHARE = 0.01  # Of the rows, for a value to be tried.
-FLAT = 0.01  # A smaller change of probability has no direction worth naming.
 
 
 @dataclass(frozen=True)
@@ -28,24 +27,30 @@ class Dependence:
 
     def sentence(self, masked: bool) -> str:
         means, subject = np.array(self.probabilities), f"the probability of {self.about}"
-        if np.ptp(means) < FLAT:
+        if _is_flat(means):
             return f"On average it hardly moves {subject}."
         ordered = means[[each.masked_text != MISSING for each in self.values]]
         if self.kind != "category" and (verb := _direction(ordered)):
             higher = "A later date" if self.kind == "date" else "A higher value"
-            ends = f"from {percent(ordered[0], 0)} to {percent(ordered[-1], 0)}"
+            ends = f"from {percent(ordered[0])} to {percent(ordered[-1])}"
             return f"{higher} {verb} {subject}, {ends}."
         high, low = (
-            f"“{self.values[at].label(masked)}” ({percent(means[at], 0)})"
+            f"“{self.values[at].label(masked)}” ({percent(means[at])})"
             for at in (means.argmax(), means.argmin())
         )
         return f"The probability of {self.about} is highest for {high} and lowest for {low}."
 
 
+def _is_flat(means: Array) -> bool:
+    """Within a point; for a rare class, within a tenth of its probability."""
+    return bool(np.ptp(means) <= min(0.01, means.max() / 10))
+
+
 def _direction(means: Array) -> str | None:
     """None unless they go one way, apart from wobbles of a tenth of the whole change."""
-    if len(means) < 2 or abs(change := means[-1] - means[0]) < FLAT:
+    if len(means) < 2 or _is_flat(means[[0, -1]]):
         return None
+    change = means[-1] - means[0]
     rising = means * np.sign(change)
     if np.max(np.maximum.accumulate(rising) - rising) > abs(change) / 10:
         return None

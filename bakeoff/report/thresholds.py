@@ -10,6 +10,7 @@ from bakeoff.statistics.metric import Predictions
 
 ROUND_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 MOST_POINTS = 200
+LEAST_FLAGGED = 10  # The precision of fewer rows only jumps about.
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ def precision_by_recall(actual: Array, scores: Array) -> list[tuple[float, float
     """Recall and precision from the highest threshold down. Equal scores are flagged together."""
     order = np.argsort(-scores, kind="stable")
     ends = np.flatnonzero(np.diff(scores[order], append=-1))
+    ends = ends[ends + 1 >= min(LEAST_FLAGGED, actual.sum())]
     caught = actual[order].cumsum()[ends]
     recall, precision = caught / caught[-1], caught / (ends + 1)
     # Points are spread by the length of the curve, so that its steep parts keep their shape.

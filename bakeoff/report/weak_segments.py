@@ -25,6 +25,7 @@ FALSE_ALARMS = 0.025
 LEAST_ROWS = 20
 MOST_TESTED, MOST_SHOWN = 30, 5
 MOST_OTHER_ROWS = 50_000
+DEFINED_FOR_ONE_CLASS = ("log_loss", "cost")  # In place of the others, accuracy is compared.
 SAME_ROWS = 0.8  # The overlap from which a second segment tells nothing new.
 
 
@@ -95,7 +96,7 @@ def _test(
     compared = segment.members[np.isin(labels[segment.members], labels[others])]
     if len(compared) < LEAST_ROWS:
         return None
-    if np.ptp(labels[compared]) == 0:  # Most metrics need two classes.
+    if np.ptp(labels[compared]) == 0 and metric.name not in DEFINED_FOR_ONE_CLASS:
         metric = ACCURACY
     matched = _with_mix_of(labels[compared], others, labels)
 

@@ -96,6 +96,7 @@ def write_results(
         split = Split(parts, rest, test)
     save_dataset(dataset)
     save_split(split)
+    goal = params.goal(classes, dataset.class_counts(split.train))
     encoder = fit_encoder(dataset, split.train)
     write_typed(layout.SPLIT_SUMMARY, SplitSummary({}, [f"{source}, row 5 repeats row 4."]))
     found = ValidationSummary(rows, len(columns), 1, 12, True, {"id": "a counter"}, [])
@@ -116,16 +117,14 @@ def write_results(
             dataset.labels[test], len(classes), accuracy, 1000 + position
         )
         save_evaluation(name, Evaluation(held_out, tested))
-        metrics = Metrics(
-            "ok", test=summarize(tested, params.goal(classes, dataset.class_counts(split.train)))
-        )
+        metrics = Metrics("ok", test=summarize(tested, goal))
         write_typed(layout.VARIANT_REPORTS / name / "metrics.json", metrics)
         save_training(name, simulated_training(dataset.schema))
-        store_model(layout.MODELS / name, dataset.schema, encoder)
+        store_model(layout.MODELS / name, dataset.schema, encoder, goal.positive)
     return params
 
 
-def store_model(folder, schema, encoder):
+def store_model(folder, schema, encoder, positive):
     """A softmax regression, in which the second column raises the last class."""
     form, classes = "pixels" if schema.image else "standard", len(schema.classes)
     weights = np.zeros((encoder.width(schema), classes), np.float32)
@@ -140,7 +139,7 @@ def store_model(folder, schema, encoder):
     model.graph.initializer.append(numpy_helper.from_array(weights, "weights"))
     (folder / "model.onnx").write_bytes(model.SerializeToString())
     copy_serving_code(folder)
-    output = ClassOutput(schema.classes, positive=1 if classes == 2 else None)
+    output = ClassOutput(schema.classes, positive=positive)
     stored = {"format": FORMAT, "schema": schema, "encoder": encoder, "output": output}
     write_json(folder / "model.json", stored)
 

@@ -56,8 +56,9 @@ def test_the_curve_is_scikit_learn_s(rng):
 
 
 def test_the_page_marks_the_own_rule_from_held_out_rows():
-    costs = {"b": {"a": 10}}
-    compared({"x": 0.9}, classes=["a", "b"], costs=costs, test_accuracies={"x": 0.2})
+    data = {"folder": "data/raw", "train": "*", "positive": "b"}
+    settings = {"data": data, "costs": {"b": {"a": 10}}}
+    compared({"x": 0.9}, classes=["a", "b"], test_accuracies={"x": 0.2}, **settings)
     held_out = load_evaluation("x").validation[0]
     _, alarms, missed, caught = np.bincount(2 * held_out.labels + held_out.predicted)
     own = re.search('<tr class="own">.*?</tr>', section("thresholds"), re.S)[0]
@@ -105,7 +106,7 @@ def test_the_shareable_page_shows_a_weak_segment_and_directions_without_their_va
 
 
 def test_a_blend_shows_its_weights_and_importance_is_in_the_project_s_metric():
-    params = write_results({"a": 0.9}, metric="log_loss")
+    params = write_results({"a": 0.9, "b": 0.8, "c": 0.8}, metric="log_loss")
     save_training("a", replace(load_training("a"), curves=[], weights={"b": 0.625, "c": 0.375}))
     compare_variants(params)
     for text in ("62.5%", "37.5%", "<td>0.2000</td>", "how much worse log loss gets"):

@@ -62,7 +62,8 @@ def test_suspects_name_the_file_and_row_of_flipped_labels_and_run_no_formula():
     save_evaluation("a", Evaluation([predictions], evaluation.test))
     compare_variants(params)
     written = ["'=1+1", SCRIPT, "-1"]
-    assert [(s["file"], int(s["row"]), s["label"], s["suggested"]) for s in suspects()] == [
+    found = [(s["file"], int(s["row"]), s["label"], s["suggested"]) for s in suspects()]
+    assert sorted(found) == [
         ("'@rows.csv", load_split().held_out[i] + 2, written[labels[i]], written[truth[i]])
         for i in flipped
     ]

@@ -61,3 +61,13 @@ def test_ranges_cover_each_row_once_and_keep_equal_values_together():
     segments = list(segments_of(dataset.schema, dataset.rows, "x"))
     assert [each.text for each in segments] == ["0", "1 to 20", "21 to 40", "missing"]
     assert np.concatenate([each.members for each in segments]).tolist() == list(range(101))
+
+
+def test_a_segment_of_one_class_is_judged_by_accuracy_where_the_metric_needs_two(erring):
+    labels, shop = np.r_[np.ones(50, int), np.arange(400) % 2], ["q"] * 50 + ["p"] * 400
+    dataset = dataset_of(pd.DataFrame({"shop": shop}), labels)
+    predictions = erring(labels, range(30), classes=2)
+    weak = find_weak_segments(dataset.schema, dataset.rows, predictions, Goal("f1", 1).metric, None)
+    assert [(each.metric.name, each.score, each.others) for each in weak.found] == [
+        ("accuracy", 0.4, 1)
+    ]

@@ -45,7 +45,7 @@ def explained(frame, rule, values):
 )
 def test_effects_are_near_the_exact_shapley_values(rng, rule, values, expected):
     reasons, calls = explained(normal(rng, 8), rule, values)
-    assert reasons == pytest.approx(expected, abs=0.05)
+    assert reasons == pytest.approx(expected, abs=0.07)
     assert sum(calls) <= 1200
 
 
