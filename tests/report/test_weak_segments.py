@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from bakeoff.tasks.classification.goal import Goal
 
 from bakeoff.report.segments import segments_of
 from bakeoff.report.weak_segments import find_weak_segments
 from bakeoff.statistics.metric import Predictions
+from bakeoff.tasks.classification.goal import Goal
 from tests.workloads import dataset_of
 
 METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "f1", "log_loss", "roc_auc")
