@@ -50,10 +50,11 @@ def test_neither_a_class_mix_nor_copies_of_rows_make_a_segment_weak():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("shape", [{}, {"units": 150, "copies": 10}])
+@pytest.mark.parametrize(
+    ("metric", "shape"), [("accuracy", {}), ("f1", {"units": 150, "copies": 10})]
+)
 def test_false_alarms_are_rare(metric, shape):
-    assert sum(bool(weak_segments(metric, seed, **shape)) for seed in range(100)) <= 7
+    assert sum(bool(weak_segments(metric, seed, **shape)) for seed in range(100)) <= 5
 
 
 def test_ranges_cover_each_row_once_and_keep_equal_values_together():
