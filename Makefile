@@ -31,7 +31,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install  ## bakeoff against the conventional pipeline; pick parts with ONLY="recipe-a tables"
+bench: install  ## bakeoff against the conventional pipeline; pick parts with ONLY="recipe-a serving"
 	$(BIN)/python -m benchmarks.run $(ONLY)
 
 lock:

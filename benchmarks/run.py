@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from bakeoff.config.process import go_offline
-from benchmarks import interfaces, pipeline, tables, training, wide
+from benchmarks import interfaces, pipeline, training, wide
 
 PARTS = {
     "recipe-a": pipeline.recipe_a,
@@ -15,7 +15,6 @@ PARTS = {
     "optdigits": training.optdigits,
     "larger-cnn": training.larger_cnn,
     "fashion": training.fashion,
-    "tables": tables.tables,
     **wide.PARTS,
     "serving": interfaces.serving_times,
     "store": interfaces.store,
@@ -25,9 +24,7 @@ PARTS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"all, or some of: {' '.join(PARTS)}")
-    parser.add_argument(
-        "--runs", type=int, default=5, help="runs behind each median, and seeds a table"
-    )
+    parser.add_argument("--runs", type=int, default=5, help="runs behind each median")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no part is named {min(unknown)}")

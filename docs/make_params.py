@@ -52,7 +52,7 @@ def section(title, model):
             changed.append(f"`{key}` {default_of(field)}")
         elif key not in inherited and key != "model":
             assert field.description, f"{model.__name__}.{key} needs a description"
-            rows.append(f"| `{key}` | {default_of(field)} | {field.description} |")
+            rows.append(f"| `{field.alias or key}` | {default_of(field)} | {field.description} |")
     parts = [f"## {title}", model.__doc__]
     parts.append("\n".join(["| key | default | meaning |", "| --- | --- | --- |", *rows]))
     if changed:

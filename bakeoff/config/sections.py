@@ -34,9 +34,10 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def refuse_unknown_keys(cls, given: Any) -> Any:
+        known = [field.alias or key for key, field in cls.model_fields.items()]
         for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}. {did_you_mean(str(key), cls.model_fields)}")
+            if key not in known:
+                raise ValueError(f"unknown key {key!r}. {did_you_mean(str(key), known)}")
         return given
 
 

@@ -13,6 +13,8 @@ from bakeoff.serving.schema import Rows
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+ROWS_THAT_REPAY_THREADS = 2_000
+
 
 class Forest(base.SingleModel):
     """scikit-learn's extra trees, of a size that is quick to fit and to serve."""
@@ -20,7 +22,7 @@ class Forest(base.SingleModel):
     LIBRARIES = ("sklearn.ensemble",)
 
     model: Literal["forest"]
-    trees: PositiveInt = Field(100, description="Their number.")
+    trees: PositiveInt | None = Field(None, description="Unset: 100; beyond 10,000 rows, 50.")
     leaves: int = Field(256, ge=2, description="Most leaves a tree.")
     min_rows_per_leaf: PositiveInt = Field(2, description="Fewest rows in a leaf.")
     rows_per_tree: PositiveInt = Field(
@@ -29,7 +31,8 @@ class Forest(base.SingleModel):
     feature_share: float = Field(0.4, gt=0, le=1, description="Columns that a split tries.")
 
     def estimator(self, workload: base.Workload) -> base.Estimator:
-        return ForestEstimator(self, workload.threads)
+        trees = self.trees or (100 if self.most_rows(workload) <= 10_000 else 50)
+        return ForestEstimator(self, trees, workload.threads)
 
     def search_space(self) -> base.SearchSpace:
         return {
@@ -40,8 +43,8 @@ class Forest(base.SingleModel):
 
 
 class ForestEstimator(base.Estimator):
-    def __init__(self, settings: Forest, threads: int) -> None:
-        self._settings, self._threads = settings, threads
+    def __init__(self, settings: Forest, trees: int, threads: int) -> None:
+        self._settings, self._trees, self._threads = settings, trees, threads
 
     def fit(self, data: base.FitData) -> None:
         from sklearn.ensemble import ExtraTreesClassifier
@@ -51,13 +54,13 @@ class ForestEstimator(base.Estimator):
         settings, (rows, labels, weights) = self._settings, data.weighted_rows(self._settings)
         is_large = len(rows) > settings.rows_per_tree
         self._forest = ExtraTreesClassifier(
-            settings.trees,
+            self._trees,
             max_leaf_nodes=settings.leaves,
             min_samples_leaf=settings.min_rows_per_leaf,
             max_features=settings.feature_share,
             bootstrap=is_large,
             max_samples=settings.rows_per_tree if is_large else None,
-            n_jobs=self._threads,
+            n_jobs=self._threads if len(rows) > ROWS_THAT_REPAY_THREADS else 1,
             random_state=data.seed,
         ).fit(data.encode(data.dataset.rows.take(rows), self._form), labels, weights)
         data.progress(1)
@@ -68,11 +71,11 @@ class ForestEstimator(base.Estimator):
         total = np.zeros((len(rows), self._forest.n_classes_))
         for tree in self._forest.estimators_:
             total += tree.tree_.predict(features)
-        return (total / self._settings.trees).astype(np.float32)
+        return (total / self._trees).astype(np.float32)
 
     def layers(self) -> list[base.Layer]:
         nodes = sum(tree.tree_.node_count for tree in self._forest.estimators_)
-        return [base.Layer("trees", "ExtraTrees", f"{self._settings.trees} trees", nodes)]
+        return [base.Layer("trees", "ExtraTrees", f"{self._trees} trees", nodes)]
 
     def export(self, stem: Path) -> "ModelProto":
         from bakeoff.estimators.graphs import Graph
@@ -86,7 +89,7 @@ class ForestEstimator(base.Estimator):
                 own.children_left,
                 own.children_right,
                 own.missing_go_to_left,
-                own.value[:, 0] / self._settings.trees,
+                own.value[:, 0] / self._trees,
             )
             for own in (tree.tree_ for tree in self._forest.estimators_)
         ]

@@ -24,6 +24,7 @@ def save_model(source: Path, target: Path) -> None:
     stored = read_json(source / "model.json")
     libraries = ["mlflow", "numpy", "onnxruntime", "pandas"]
     libraries += ["pillow"] if stored["schema"]["image"] else []
+    switches = [ParamSpec(name, "boolean", False) for name in ("force", "explain")]
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as copies:
         if stored["format"] == 1:  # It has no loader of its own.
             copy_serving_code(Path(copies))
@@ -37,7 +38,7 @@ def save_model(source: Path, target: Path) -> None:
             pip_requirements=[f"{name}=={version(name)}" for name in libraries],
             # No input schema: MLflow's would refuse whole numbers for doubles, and take reordered
             # tensors in silence. The model checks the input itself.
-            signature=ModelSignature(params=ParamSchema([ParamSpec("force", "boolean", False)])),
+            signature=ModelSignature(params=ParamSchema(switches)),
             metadata={"bakeoff_format": stored["format"]},
         )
 

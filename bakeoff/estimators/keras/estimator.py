@@ -111,9 +111,11 @@ class KerasEstimator(Estimator):
 
     def _fresh_loop(self) -> Loop:
         schema = self._data.dataset.schema
-        network = build_network(self._settings, schema, self._data.encoder, self._data.seed)
         # A traced graph can take over its twin's variables, but not its other tensors.
-        if self._loop and not holds_tensors(self._forward):
+        twin = self._loop is not None and not holds_tensors(self._forward)
+        data = self._data
+        network = build_network(self._settings, schema, data.encoder, data.seed, twin=twin)
+        if self._loop and twin:
             self._loop.restart(network)
         else:
             steps = self._folds * self._epochs * math.ceil(self._most_rows / self._batch_size)

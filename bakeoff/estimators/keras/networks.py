@@ -1,5 +1,6 @@
 """The built-in networks and the user's own. Each takes encoded rows and gives a logit a class."""
 
+import random
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,16 @@ def input_form(settings: NeuralVariant, schema: Schema) -> str:
     return "pixels" if schema.image and settings.scaling != "per_image" else str(settings.scaling)
 
 
-def build_network(settings: NeuralVariant, schema: Schema, encoder: Encoder, seed: int) -> Any:
-    keras.backend.clear_session(free_memory=False)  # Layer names count from zero again.
-    keras.utils.set_random_seed(seed)
+def build_network(
+    settings: NeuralVariant, schema: Schema, encoder: Encoder, seed: int, *, twin: bool = False
+) -> Any:
+    """A `twin` only lends its weights to a graph that is traced already."""
+    if twin and not isinstance(settings, Custom):
+        # Built-in layers draw on this alone. Seeding TensorFlow makes it optimise graphs anew.
+        random.seed(seed)
+    else:
+        keras.backend.clear_session(free_memory=False)  # Layer names count from zero again.
+        keras.utils.set_random_seed(seed)
     classes = len(schema.classes)
     if schema.image:
         rows = keras.Input((int(np.prod(schema.image)),), name=input_form(settings, schema))

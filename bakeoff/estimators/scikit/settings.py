@@ -3,11 +3,11 @@
 import warnings
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from bakeoff.config.errors import UserError, did_you_mean
+from bakeoff.config.errors import UserError
 from bakeoff.config.sections import FUNCTION
 from bakeoff.estimators import base
 from bakeoff.estimators.base import even_range, log_range
@@ -38,7 +38,7 @@ SEARCH_SPACES: dict[str, base.SearchSpace] = {
     "RandomForestClassifier": {**_FOREST},
     "ExtraTreesClassifier": {**_FOREST},
     "KNeighborsClassifier": {"n_neighbors": log_range(1, 50), "weights": ["uniform", "distance"]},
-    "LogisticRegression": {"C": log_range(1e-3, 100.0)},
+    "LogisticRegression": {"alpha": log_range(0.01, 1000.0)},
     "LinearSVC": {"C": log_range(1e-3, 100.0)},
     "SVC": {"C": log_range(0.1, 100.0), "gamma": log_range(1e-3, 1.0)},
 }
@@ -67,15 +67,6 @@ class Scikit(base.SingleModel):
         description="As for Keras models, or `trees`: unscaled numbers, missing values left in, "
         "and a code for each category. Unset: by what the estimator takes.",
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def refuse_unknown_keys(cls, given: Any) -> Any:
-        known = [field.alias or key for key, field in cls.model_fields.items()]
-        for key in given if isinstance(given, dict) else ():
-            if key not in known:
-                raise ValueError(f"unknown key {key!r}. {did_you_mean(str(key), known)}")
-        return given
 
     @model_validator(mode="after")
     def name_one_estimator(self) -> Self:
