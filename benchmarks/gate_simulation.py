@@ -13,6 +13,7 @@ from bakeoff.promotion.gate import judge
 from bakeoff.serving.class_output import ClassOutput
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks import table
+from bakeoff.tasks.classification.goal import Goal
 
 METRICS = tuple(table.METRICS)
 SIZES = (50, 500, 10_000)
@@ -91,6 +92,13 @@ def blind(rng, rows):
     return predictions_from(labels, 0.1 * rng.normal(size=(rows, 3))), None, None
 
 
+def metric_of(name, predictions):
+    """The second class is the positive one. Missing it costs 10, and any other mistake 1."""
+    costs = 1 - np.eye(predictions.probabilities.shape[1])
+    costs[1] *= 10
+    return Goal(name, 1, costs.tolist()).metric
+
+
 def gain(metric, challenger, champion):
     gap = metric.score(challenger) - metric.score(champion)
     return gap if metric.higher_is_better else -gap
@@ -102,7 +110,9 @@ def rates(draw, rows, trials, metrics=METRICS, at_margin=False, earlier=0):
     margins = dict.fromkeys(metrics, 0.0)
     if at_margin:
         challenger, champion, _ = draw(rng, POPULATION)
-        margins = {metric: -gain(table.METRICS[metric], challenger, champion) for metric in metrics}
+        margins = {
+            metric: -gain(metric_of(metric, champion), challenger, champion) for metric in metrics
+        }
     promoted = {metric: np.zeros(2) for metric in metrics}
     for _ in range(trials):
         challenger, champion, groups = draw(rng, rows)
@@ -110,7 +120,12 @@ def rates(draw, rows, trials, metrics=METRICS, at_margin=False, earlier=0):
         for metric, margin in margins.items():
             options = {"confidence": 0.95, "margin": margin, "floor": None, "units": groups}
             verdict = judge(
-                table.METRICS[metric], challenger, champion, names, earlier=earlier, **options
+                metric_of(metric, challenger),
+                challenger,
+                champion,
+                names,
+                earlier=earlier,
+                **options,
             )
             promoted[metric] += verdict.passed, (verdict.difference or 0) > -margin
     return {metric: counts / trials for metric, counts in promoted.items()}
@@ -126,7 +141,7 @@ def in_turn(rows, trials, metrics=METRICS, challengers=52):
             rng, rng.integers(3, size=rows), 3, [ERRS_20] * (challengers + 1)
         )
         for name in metrics:
-            metric = table.METRICS[name]
+            metric = metric_of(name, champion)
             ahead = [pair for pair in enumerate(others) if gain(metric, pair[1], champion) > 0]
             verdicts = (
                 judge(metric, one, champion, "abc", earlier=at, **options) for at, one in ahead
@@ -171,7 +186,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000, help="a quarter as many at 10,000 rows")
     trials = parser.parse_args().trials
-    print("| case | rows | " + " | ".join(METRICS) + " |\n" + "| --- " * 7 + "|")
+    print("| case | rows | " + " | ".join(METRICS) + " |\n" + "| --- " * (2 + len(METRICS)) + "|")
     for name in scenarios(SIZES[0]):
         for rows in SIZES:
             draw, options = scenarios(rows)[name]

@@ -16,7 +16,7 @@ def test_scikit_learn_predicts_from_the_nodes_that_are_handed_out():
     values = np.arange(40.0)[:, None]
     trees = HistGradientBoostingClassifier(max_iter=3).fit(values, values[:, 0] >= 20)
     assert (len(tree_nodes(trees)), trees.predict([[25]])[0]) == (3, True)
-    for nodes in tree_nodes(trees):
+    for (nodes,) in tree_nodes(trees):
         nodes["num_threshold"] = 30
     assert not trees.predict([[25]])[0]
 

@@ -28,6 +28,7 @@ DATA_KEYS = (
     "ignore",
     "keep",
     "classes",
+    "positive",
     "image",
     "decimal",
     "delimiter",

@@ -68,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--ignore", metavar="COLUMN", nargs="+", help="columns that no model may learn from")
     add("--keep", metavar="COLUMN", nargs="+", help="columns to use though they look leaky")
     add("--classes", metavar="CLASS", nargs="+", help="the classes, as written and in order")
+    add("--positive", metavar="CLASS", help="of two, the one looked for (default: the rarer)")
     add("--image", metavar=("HEIGHT", "WIDTH", "CHANNELS"), nargs=3, type=int, help="their size")
     add("--decimal", **decimal)
     add("--delimiter", metavar="CHARACTER", help="between cells, if the one found is wrong")

@@ -2,18 +2,22 @@
 
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from bakeoff.config.errors import UserError
+from bakeoff.data.holdout import Fold
 from bakeoff.estimators.base import Diverged
 from bakeoff.estimators.keras.backend import keras
 from bakeoff.estimators.variants import check_suits
 from bakeoff.serving.class_output import ClassOutput
+from bakeoff.training.probes import plan_probes
 from tests.projects import REPOSITORY, run
 from tests.workloads import exported, fitted, images, table, variant, workload_of
 
@@ -40,6 +44,12 @@ def check_learns_and_exports(workload, keys, folder):
     [
         (table, {"model": "tabular"}),
         (table, {"model": "boosted"}),
+        (table, {"model": "linear"}),
+        (table, {"model": "forest"}),
+        (lambda: table(classes=2), {"model": "linear", "class_weight": "balanced"}),
+        (lambda: table(classes=2), {"model": "forest", "rows_per_tree": 50}),
+        (images, {"model": "linear"}),
+        (images, {"model": "forest", "trees": 10}),
         (lambda: table(classes=2), {"model": "boosted", "class_weight": "balanced"}),
         (table, {"model": "ensemble", "members": [{"model": "boosted"}, {"model": "mlp"}]}),
         (images, {"model": "cnn"}),
@@ -86,21 +96,68 @@ def test_divergence_is_named():
         fitted(table(), learning_rate=1e20, **keys)
 
 
-def test_importance_finds_the_column_that_matters():
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame({"noise": random.normal(size=400), "a": random.choice(["x", "y"], 400)})
-    frame["b"] = random.choice(["x", "y"], 400)
-    _, result = fitted(workload_of(frame, frame["a"] == "x", validation=0.5), model="boosted")
-    assert result.probes["a"] > 0.35
-    assert result.probes["noise"] == result.probes["b"] == 0
+def test_importance_finds_the_column_that_matters(rng):
+    frame = pd.DataFrame({"noise": rng.normal(size=400), "a": rng.choice(["x", "y"], 400)})
+    frame["b"] = rng.choice(["x", "y"], 400)
+    workload = workload_of(frame, frame["a"] == "x", validation=0.5)
+    _, result = fitted(workload, model="boosted")
+    importance = plan_probes(workload).importance(result.probed, ClassOutput(["no", "yes"]))
+    assert importance["a"] > 0.35 and importance["noise"] == importance["b"] == 0
+
+
+def noisy_table(rng, rows, logits):
+    frame = pd.DataFrame(rng.normal(size=(rows, 8)), columns=list("abcdefgh"))
+    labels = rng.logistic(size=rows) < logits(frame)
+    return workload_of(frame, labels, validation=0.4, test=0.01)
+
+
+def held_out_auc(workload, **keys):
+    trainer, result = fitted(workload, **keys)
+    labels = workload.dataset.labels[workload.split.held_out]
+    return roc_auc_score(labels, result.probabilities[:, 1]), trainer.estimators[0].layers()
+
+
+def test_tabular_does_not_memorise_a_noisy_table(rng):
+    workload = noisy_table(rng, 3000, lambda frame: frame.a - frame.b)
+    linear, tabular, long = (
+        held_out_auc(workload, **keys)[0]
+        for keys in ({"model": "linear"}, {"model": "tabular"}, {"model": "tabular", "epochs": 150})
+    )
+    assert tabular > linear - 0.01 > long
+
+
+def test_tabular_trains_long_where_that_pays(rng):
+    workload = noisy_table(rng, 3000, lambda frame: 20 * (frame.a * frame.b - frame.c * frame.d))
+    area, layers = held_out_auc(workload, model="tabular")
+    assert area > 0.98 and "256" in {layer.shape for layer in layers}
+
+
+@pytest.mark.parametrize("model", ["linear", "forest", "boosted", "tabular"])
+def test_a_class_that_a_fit_lacks_keeps_its_column(model):
+    workload = table()
+    (fold,) = workload.split.folds
+    lacking = Fold(fold.train[workload.dataset.labels[fold.train] != 1], fold.validation)
+    _, result = fitted(
+        replace(workload, split=replace(workload.split, folds=[lacking])), model=model
+    )
+    assert (
+        result.probabilities.shape[1] == 3 and not (result.probabilities.argmax(axis=1) == 1).any()
+    )
 
 
 def test_shifting_hurts_a_model_that_reads_positions():
     labels = np.arange(60) % 2
     pixels = np.zeros((60, 28, 28, 1), np.uint8)
     pixels[labels == 1, 14, 14] = 255
-    _, result = fitted(workload_of(pixels, labels), model="boosted", feature_share=1)
-    assert result.probes == {"0": 1, "1": 0.5, "2": 0.5, "3": 0.5, "4": 0.5}
+    workload = workload_of(pixels, labels)
+    _, result = fitted(workload, model="boosted", feature_share=1)
+    assert plan_probes(workload).accuracy_when_moved(result.probed) == {
+        "0": 1,
+        "1": 0.5,
+        "2": 0.5,
+        "3": 0.5,
+        "4": 0.5,
+    }
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,14 @@ from bakeoff.config.sections import read_yaml
 from bakeoff.data.validation.contract import load_contract
 from bakeoff.data.validation.inspection import inspect_data
 from bakeoff.params import load_params
-from bakeoff.project.creation import writing
+from bakeoff.project.creation import drafts, writing
 from bakeoff.project.creation.survey import pixel_shape
 from bakeoff.project.pins import requirements
 from bakeoff.workspace import dvc
 from bakeoff.workspace.installation import source_from
 from tests.invoking import TREES, bakeoff, digits, write_class_folders
 from tests.projects import REPOSITORY, flowers, run, write_params
+from tests.workloads import dataset_of
 
 AWKWARD = ["${oops}", "a: b # c", "2020", "null", "[x], {y}", 'it\'s "é"']
 
@@ -73,17 +74,38 @@ def test_a_small_table_gets_folds_and_the_tuned_models(init):
     params = init(flowers().assign(id=range(600)), "--target", "KIND", "--id", "false")
     assert (params.data.target, params.data.ignore, params.data.image) == ("kind", ["id"], None)
     assert (params.split.folds, params.metric) == (5, "accuracy")
-    assert list(params.variants) == ["linear", "tabular", "boosted", "ensemble"]
+    assert list(params.variants) == ["linear", "forest", "boosted", "tabular", "blend"]
     assert "# a counter or running id" in Path("params.yaml").read_text()
     assert not list(Path().rglob("__pycache__"))
 
 
-@pytest.mark.parametrize(("minority", "metric"), [(750, "accuracy"), (300, "balanced_accuracy")])
+@pytest.mark.parametrize(
+    ("minority", "metric"),
+    [(3000, "roc_auc"), (2400, "average_precision"), (300, "balanced_accuracy")],
+)
 def test_the_metric_suits_the_balance(init, minority, metric):
-    params = init(flowers(3000).assign(label=np.arange(3000) < minority))
-    assert (params.data.target, params.metric, params.split.folds) == ("label", metric, 1)
-    weights = {variant.class_weight for variant in params.variants.values()}
-    assert weights == {None if metric == "accuracy" else "balanced"}
+    params = init(flowers(12_000).assign(label=np.arange(12_000) < minority))
+    assert (params.data.target, params.metric, params.data.positive) == ("label", metric, "True")
+
+
+def test_the_positive_class_may_be_given(init):
+    table = flowers().assign(label=np.where(np.arange(600) % 3, "stays", "leaves"))
+    assert init(table, "--positive", "Stays").data.positive == "stays"
+
+
+@pytest.mark.parametrize(
+    ("rows", "rate", "folds"),
+    [(30_000, 0.5, 3), (48_000, 0.014, 3), (120_000, 0.014, 3), (120_000, 0.2, 1)],
+)
+def test_folds_where_they_are_affordable_or_the_rarest_class_needs_them(rows, rate, folds):
+    dataset = dataset_of(pd.DataFrame({"x": np.zeros(rows)}), np.arange(rows) < rate * rows)
+    assert drafts.choose_splits(dataset)[0].get("folds", 1) == folds
+
+
+def test_very_many_classes_get_no_trees_and_one_split():
+    dataset = dataset_of(pd.DataFrame({"x": np.zeros(9000)}), np.arange(9000) % 1500)
+    assert not {"boosted", "forest"} & drafts.choose_variants(dataset.schema).keys()
+    assert "folds" not in drafts.choose_splits(dataset)[0]
 
 
 def test_awkward_names_survive(init):

@@ -29,7 +29,8 @@ def runs_in(folder, experiment):
 
 def test_a_search_never_reads_test_rows_and_has_one_parent_run(tmp_path, monkeypatch):
     search = {"trees": {"leaves": {"low": 2, "high": 40}, "class_weight": [None, "balanced"]}}
-    settings = {"variants": {"trees": TREES}, "search": search, "metric": "log_loss", "threads": 1}
+    settings = {"search": search, "metric": "log_loss", "threads": 1}
+    settings["variants"] = {"trees": TREES | {"leaves": 31}}
     monkeypatch.chdir(make_project(tmp_path, **settings))
     params = load_params()
     validate_data(params.data)

@@ -6,6 +6,7 @@ import pytest
 from bakeoff.promotion.gate import fewest_decisive_rows, judge
 from bakeoff.statistics.metric import Predictions
 from bakeoff.statistics.spending import error_to_spend
+from bakeoff.tasks.classification.goal import NEED_A_POSITIVE
 from bakeoff.tasks.classification.metrics import ACCURACY, LOG_LOSS
 from benchmarks.gate_simulation import in_turn, rates, scenarios
 
@@ -33,8 +34,10 @@ def test_the_same_predictions_pass_only_within_a_margin(model, metric):
 
 
 @pytest.mark.parametrize("wrong", [[], [0], [1], [2]])
-def test_a_good_first_champion_passes_on_fifteen_rows(erring, metric, wrong):
-    assert decide(metric, erring(LABELS[:15], wrong), None).outright
+def test_a_good_first_champion_passes_on_few_rows(erring, metric, wrong):
+    # A metric of one class has only that class's rows to go by.
+    rows = 45 if metric.name in NEED_A_POSITIVE else 15
+    assert decide(metric, erring(LABELS[:rows], wrong), None).outright
 
 
 def test_guessing_never_makes_a_first_champion_whatever_the_margin(metric):
@@ -161,4 +164,5 @@ def test_a_year_of_equal_challengers_rarely_promotes_one():
 def test_a_better_challenger_still_passes(rows, earlier, least):
     draw, _ = scenarios(rows)["Power: errors fall from 20% to 15%"]
     for metric, (gate, _) in rates(draw, rows, 400, earlier=earlier).items():
-        assert gate >= least, metric
+        # A metric of one class in three has fewer rows to go by.
+        assert gate >= least - 0.35 * (metric in NEED_A_POSITIVE), metric

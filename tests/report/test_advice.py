@@ -56,4 +56,4 @@ def test_accuracy_that_hides_a_rare_class_is_pointed_out():
     predicted = np.where(labels == 2, 0, labels)
     steps = advice({"a": 0.9}, Predictions(labels, predicted, np.eye(3)[predicted]))
     assert steps[0].endswith("metric: balanced_accuracy")
-    assert "Help class “rose”: class_weight: balanced" in steps
+    assert "Help class “rose”: metric: balanced_accuracy" in steps

@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from bakeoff.serving.class_output import apply_temperature
-from bakeoff.tasks.classification.calibration import calibration_error, fit_temperature, reliability
+from bakeoff.serving.class_output import ClassOutput, apply_temperature
+from bakeoff.tasks.classification.calibration import calibration_error, fit_calibration, reliability
+
+
+def fit_temperature(probabilities, labels):
+    return fit_calibration(
+        ClassOutput(list("abc")), probabilities, labels, np.ones(3) / 3
+    ).temperature
 
 
 @pytest.mark.parametrize("temperature", [0.4, 1, 2.5])

@@ -8,6 +8,7 @@ from sklearn import metrics as oracle
 
 from bakeoff.statistics.intervals import interval
 from bakeoff.statistics.metric import Predictions
+from bakeoff.tasks.classification.goal import Goal
 from bakeoff.tasks.classification.metrics import ACCURACY, LOG_LOSS, ROC_AUC
 from bakeoff.tasks.classification.scores import summarize
 
@@ -34,13 +35,19 @@ def test_scores_equal_scikit_learns_with_ties_and_absent_classes(rng, model, cla
         "roc_auc": np.mean([oracle.roc_auc_score(*side) for side in sides]),
         "average_precision": np.mean([oracle.average_precision_score(*side) for side in sides]),
     }
-    summary = summarize(predictions)
+    costs = rng.integers(1, 9, (classes, classes)) * (1 - np.eye(classes))
+    expected["cost"] = costs[labels, predicted].mean()
+    expected["f1"] = None
+    if classes == 2:
+        expected["average_precision"] = oracle.average_precision_score(*sides[0])
+        expected["f1"] = oracle.f1_score(labels, predicted, pos_label=0)
+    summary = summarize(predictions, Goal("cost", 0 if classes == 2 else None, costs.tolist()))
     assert {name: summary[name] for name in expected} == pytest.approx(expected)
     assert ROC_AUC.terms(predictions).mean == pytest.approx(expected["roc_auc"])
 
 
 def test_undefined_values_are_none(erring):
-    summary = summarize(erring(np.zeros(4, int)))
+    summary = summarize(erring(np.zeros(4, int)), Goal())
     assert summary["kappa"] is summary["roc_auc"] is summary["average_precision"] is None
     json.dumps(summary, allow_nan=False)
 

@@ -14,6 +14,7 @@ import numpy as np
 from bakeoff.config.process import usable_cores
 from bakeoff.config.sections import DataParams, yaml_line
 from bakeoff.data.dataset import Dataset
+from bakeoff.data.split import Split
 from bakeoff.serving.cells import Array
 from bakeoff.serving.columns.number import magnitudes
 from bakeoff.serving.schema import Schema
@@ -48,11 +49,15 @@ def choose_variants(schema: Schema) -> dict[str, dict[str, Any]]:
     return {name: {"model": name} for name in suiting}
 
 
-def choose_metric(schema: Schema, class_sizes: Array) -> str:
-    lopsided = class_sizes.min() < LOPSIDED * class_sizes.max()
-    if len(class_sizes) == 2 and not schema.image:
-        return "average_precision" if lopsided else "roc_auc"
-    return "balanced_accuracy" if lopsided else "accuracy"
+def choose_metric(dataset: Dataset, split: Split) -> str:
+    """For a table of two classes, one that judges the order of rows: it is far less noisy."""
+    sizes = dataset.class_counts(split.train)
+    is_binary = len(sizes) == 2 and not dataset.schema.image
+    if sizes.min() >= LOPSIDED * sizes.max():
+        return "roc_auc" if is_binary else "accuracy"
+    # On fewer test rows of the rare class, the gate can seldom prove a gain in average precision.
+    is_ample = dataset.class_counts(split.test).min() >= ROWS_TO_RANK_ON
+    return "average_precision" if is_binary and is_ample else "balanced_accuracy"
 
 
 def choose_splits(dataset: Dataset) -> list[dict[str, Any]]:

@@ -37,7 +37,7 @@ def project_from_data(root: Path, data: DataParams) -> None:
         _refuse_unlearnable(dataset, data)
         split_keys, split = _workable_split(dataset)
         classes, sizes = dataset.schema.classes, dataset.class_counts(split.train)
-        metric = drafts.choose_metric(dataset.schema, sizes)
+        metric = drafts.choose_metric(dataset, split)
         positive = settle_goal(metric, data.positive, {}, classes, sizes).positive
     except UserError as error:
         if "data." not in str(error).replace(data.train, ""):

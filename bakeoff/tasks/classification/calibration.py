@@ -146,5 +146,5 @@ def suspect_labels(predictions: Predictions) -> Integers:
     # The more classes share the doubt, the less of it a stray label gets.
     unlikely = UNLIKELY / math.sqrt(probabilities.shape[1] - 1)
     suspect = (likeliest >= SURE) & (given <= unlikely)
-    order = np.argsort(given / likeliest, kind="stable")
+    order = np.argsort(raw[wrong, labels[wrong]] / raw[wrong].max(axis=1), kind="stable")
     return np.asarray(wrong[order[suspect[order]]])

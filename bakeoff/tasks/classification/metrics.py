@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -60,7 +61,11 @@ def _precision_terms(predictions: Predictions, positive: int) -> Terms:
 
     as_positive = precision[level] - score + from_here_down(1 - precision)
     effects = np.where(is_positive, as_positive, -from_here_down(precision)) / positives
-    return Terms(score + effects / weights, weights, -score, 2 - score)
+    # An unseen row may be a positive at the bottom. At the top, it moves every precision.
+    at_the_top = found / (flagged + 1)
+    down = max(score, float(at_the_top @ precision)) / positives / weights.max()
+    up = (1 - score + float(at_the_top @ (1 - precision))) / positives / weights.max()
+    return Terms(score + effects / weights, weights, score - down, score + up)
 
 
 def _cost_terms(predictions: Predictions, costs: Floats | None) -> Terms:
@@ -89,6 +94,16 @@ def over_class_shares(metric: Metric, predictions: Predictions, always: int | No
 def _over_cheapest_class(metric: Metric, predictions: Predictions, costs: Floats | None) -> Terms:
     cheapest = None if costs is None else int(np.argmin(predictions.class_sizes @ costs))
     return over_class_shares(metric, predictions, cheapest)
+
+
+def _over_prevalence(metric: Metric, predictions: Predictions, positive: int) -> Terms:
+    """A blind guess ranks no row above another, so no unseen row can do more than a seen one."""
+    blind = replace(
+        predictions, probabilities=np.broadcast_to(0.0, predictions.probabilities.shape)
+    )
+    guess = _precision_terms(blind, positive)
+    ends = {"worst": float(guess.values.min()), "best": float(guess.values.max())}
+    return metric.terms(predictions).minus(Terms(guess.values, guess.weights, **ends))
 
 
 def _over_chance(metric: Metric, predictions: Predictions) -> Terms:
@@ -194,14 +209,14 @@ def class_metrics(positive: int = 1, costs: list[list[float]] | None = None) -> 
             "F1",
             partial(_f1_terms, positive=positive),
             partial(over_class_shares, always=positive),
-            baseline="flagging every row",
+            baseline="always guessing the positive class",
             weighs_mistakes=True,
         ),
         Metric(
             "average_precision",
             "average precision",
             partial(_precision_terms, positive=positive),
-            over_class_shares,
+            partial(_over_prevalence, positive=positive),
             needs_probabilities=True,
             luck=ROC_AUC.luck,
             weighs_mistakes=True,

@@ -7,6 +7,7 @@ from bakeoff.config.errors import UserError
 from bakeoff.config.files import digest_of_value
 from bakeoff.params import parse_params
 from bakeoff.pipeline.cache_keys import train_keys
+from bakeoff.tasks.classification.goal import Goal
 from bakeoff.training.executors.local import WorkerState, drop_test_rows, in_this_process
 from bakeoff.training.search.space import space_of
 from bakeoff.training.search.study import run_trials
@@ -25,7 +26,7 @@ def params_of(**keys):
 def flower_workload(rows=200, threads=1, **split):
     table = flowers(rows)
     workload = workload_of(table.drop(columns="kind"), table["kind"], threads, test=0.2, **split)
-    return drop_test_rows(workload)
+    return drop_test_rows(replace(workload, goal=Goal("log_loss")))
 
 
 def test_a_poor_network_stops_within_its_first_fit_and_watching_changes_nothing():
