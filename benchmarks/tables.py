@@ -5,6 +5,7 @@ import json
 import statistics
 import tempfile
 import time
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -25,6 +26,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--autogluon", metavar="PYTHON", help="of an environment that has it")
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore")  # Of the empty cells in the rows that are timed.
     row("table", "model", *SCORES, "seconds", "size", "a row")
     for name in arguments.names:
         files = [

@@ -39,11 +39,12 @@ class Project:
         """The last run's variants, best first. `attrs` has the metric, summary and caveats."""
         import pandas as pd
 
-        from bakeoff.training.results import load_leaderboard
+        from bakeoff.training.results import load_leaderboard, row_seconds
 
         with self._opened():
             board = load_leaderboard()
-        table = pd.DataFrame(map(vars, board.variants)).set_index("name")
+            rows = [vars(x) | {"row_seconds": row_seconds(x.name)} for x in board.variants]
+        table = pd.DataFrame(rows).set_index("name")
         table.attrs = {key: value for key, value in vars(board).items() if key != "variants"}
         return table
 

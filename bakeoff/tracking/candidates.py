@@ -30,7 +30,15 @@ class Candidate:
 
 def settings_of(params: Params, variant: str) -> dict[str, str]:
     """As MLflow params."""
-    shared = {"seed", "threads", "repeats", "data", "split"}
+    shared = {
+        "seed",
+        "threads",
+        "repeats",
+        "data",
+        "split",
+        "metric",
+        *["costs"] * bool(params.costs),
+    }
     own = params.variants[variant].model_dump(exclude_none=True)
     return flatten(own | params.model_dump(include=shared, exclude_none=True))
 
@@ -68,7 +76,7 @@ def flatten(settings: Any, prefix: str = "") -> dict[str, str]:
         if key == "members":
             value = dict(enumerate(value))
         # Keys of other mappings are the user's own text, which MLflow may refuse.
-        if isinstance(value, dict) and key not in ("class_weight", "options"):
+        if isinstance(value, dict) and key not in ("class_weight", "options", "costs"):
             flat |= flatten(value, f"{prefix}{key}.")
         else:
             flat[f"{prefix}{key}"] = str(value)[:6000]

@@ -48,6 +48,7 @@ def export_model(
     folder: Path,
 ) -> Training:
     schema, probes = workload.dataset.schema, plan_probes(workload)
+    sizes = workload.dataset.class_counts(workload.split.train)
     repeats = cross_fitted(workload, variant, sources.held_out)
     trained = Trained(
         rows_to_check(workload),
@@ -71,7 +72,7 @@ def export_model(
         layers=layers,
         shifted=probes.accuracy_when_moved(probed),
         importance=probes.importance(probed, head.output),
-        support=None if schema.image else sole_support(probes.names, probed, probes.labels),
+        support=None if schema.image else sole_support(probes.names, probed, probes.labels, sizes),
         goal=workload.goal,
     )
 

@@ -92,7 +92,7 @@ def save_row_seconds(name: str, seconds: float) -> None:
 
 def row_seconds(name: str) -> float | None:
     """What the model takes to score one row, if `evaluate` has timed it on this machine."""
-    if not (layout.MODELS / name / "model.onnx").is_file() or not (_row_timing(name)).is_file():
+    if not (layout.MODELS / name / "model.onnx").is_file() or not _row_timing(name).is_file():
         return None
     return float(read_json(_row_timing(name))["row_seconds"])
 

@@ -12,11 +12,17 @@ from bakeoff.serving.cells import Array
 from bakeoff.training.results import Training
 
 
-def sole_support(names: Sequence[str], probabilities: Array, labels: Array) -> str | None:
+def sole_support(
+    names: Sequence[str], probabilities: Array, labels: Array, trained: Array
+) -> str | None:
     """`probabilities` has the rows with each column shuffled in turn, and last the rows whole.
+    `trained` counts the training rows of each class.
 
     Skill is how much likelier a model finds each row's own class than that class at large.
     """
+    # As if the classes were even: a rare one's probability would exaggerate the strongest column.
+    probabilities = probabilities / np.maximum(trained, 1)
+    probabilities /= probabilities.sum(axis=2, keepdims=True)
     sizes = np.bincount(labels)
     weights = 1 / (sizes[labels] * np.count_nonzero(sizes))  # A rare class counts in full.
     at_large = np.einsum("r,crk->ck", weights, probabilities)[:, labels]
