@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bakeoff.serving.class_output import apply_temperature
+from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks.classification.calibration import suspect_labels
 
 
@@ -25,6 +26,13 @@ def test_a_hard_table_with_honest_labels_has_few(model, classes, skill, temperat
     hard = replace(hard, probabilities=apply_temperature(hard.probabilities, temperature))
     assert hard.correct.mean() == pytest.approx(0.75, abs=0.04)
     assert len(suspect_labels(hard)) < 0.025 * 3000
+
+
+def test_a_rare_label_is_not_suspect_for_being_rare(rng, model):
+    labels = (rng.random(20_000) < 0.014).astype(int)
+    odds = model(labels, 0.9, classes=2).probabilities * [0.986, 0.014]
+    truth = Predictions(labels, odds.argmax(axis=1), odds / odds.sum(axis=1, keepdims=True))
+    assert len(suspect_labels(truth)) < 0.03 * labels.sum()
 
 
 def test_no_mistakes_no_suspects(erring):

@@ -141,10 +141,13 @@ def suspect_labels(predictions: Predictions) -> Integers:
     start, shares = ClassOutput([""] * len(sizes)), np.maximum(sizes, 1) / len(labels)
     wrong = np.flatnonzero(~predictions.correct)
     probabilities = fit_calibration(start, raw, labels, shares).calibrate(raw[wrong])
-    given = probabilities[np.arange(len(wrong)), predictions.labels[wrong]]
-    likeliest = probabilities.max(axis=1)
     # The more classes share the doubt, the less of it a stray label gets.
-    unlikely = UNLIKELY / math.sqrt(probabilities.shape[1] - 1)
-    suspect = (likeliest >= SURE) & (given <= unlikely)
+    unlikely = UNLIKELY / math.sqrt(len(sizes) - 1)
+    suspect = np.ones(len(wrong), bool)
+    # A rare class is unlikely on every row, so the doubt must also hold with the classes even.
+    for odds in (probabilities, probabilities / shares):
+        odds = odds / odds.sum(axis=1, keepdims=True)
+        given = odds[np.arange(len(wrong)), labels[wrong]]
+        suspect &= (odds.max(axis=1) >= SURE) & (given <= unlikely)
     order = np.argsort(raw[wrong, labels[wrong]] / raw[wrong].max(axis=1), kind="stable")
     return np.asarray(wrong[order[suspect[order]]])

@@ -65,7 +65,7 @@ def _precision_terms(predictions: Predictions, positive: int) -> Terms:
     at_the_top = found / (flagged + 1)
     down = max(score, float(at_the_top @ precision)) / positives / weights.max()
     up = (1 - score + float(at_the_top @ (1 - precision))) / positives / weights.max()
-    return Terms(score + effects / weights, weights, score - down, score + up)
+    return Terms(score + effects / weights, weights, float(score - down), float(score + up))
 
 
 def _cost_terms(predictions: Predictions, costs: Floats | None) -> Terms:

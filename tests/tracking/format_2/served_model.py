@@ -32,10 +32,13 @@ class ServedModel(PythonModel):  # type: ignore[misc]
         self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None
     ) -> pd.DataFrame:
         try:
-            force = bool(params and params.get("force"))
+            force, explain = (bool(params and params.get(key)) for key in ("force", "explain"))
+            schema = self.model.schema.raw
             if text := getattr(model_input, "attrs", {}).get(CSV_TEXT):
-                model_input = _as_sent(model_input, text, self.model.schema)
-            return self.model.predict_frame(_as_rows(model_input, self.model.schema), force=force)
+                model_input = _as_sent(model_input, text, schema)
+            return self.model.predict_frame(
+                _as_rows(model_input, schema), force=force, explain=explain
+            )
         except ValueError as error:  # The server hides the message of any other kind of error.
             raise MlflowException.invalid_parameter_value(str(error)) from None
 

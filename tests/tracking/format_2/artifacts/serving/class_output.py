@@ -12,22 +12,42 @@ WHOLE = "0|-?[1-9][0-9]{0,17}"
 
 @dataclass(frozen=True)
 class ClassOutput:
+    """Calibration makes the probabilities true. The decision rule sits on top of them."""
+
     classes: list[str]
     temperature: float = 1.0
-    threshold: float | None = None
+    threshold: float | None = None  # With two classes: from where the second is predicted.
     floor: float = 0.0  # No probability is less.
+    offsets: list[float] | None = None  # Added to the logits, after the temperature.
+    smoothing: float = 0.0  # Added to raw probabilities, for a model that gives zeros.
+    positive: int | None = None  # With two classes: the position of the one that is looked for.
+    # With more classes, the rule: a weight for each probability; or costs, by actual and predicted.
+    weights: list[float] | None = None
+    costs: list[list[float]] | None = None
 
     def calibrate(self, raw: Array) -> Array:
-        scaled = raw if self.temperature == 1 else apply_temperature(raw, self.temperature)
+        if self.temperature != 1 or self.offsets or self.smoothing:
+            raw = apply_temperature(raw + self.smoothing, self.temperature, self.offsets)
         if self.floor:
-            scaled = scaled * (1 - len(self.classes) * self.floor) + self.floor
-        return scaled.astype(np.float32, copy=False)
+            raw = raw * (1 - len(self.classes) * self.floor) + self.floor
+        return raw.astype(np.float32, copy=False)
 
     def decide(self, probabilities: Array) -> Array:
         """The position of each row's class."""
-        if self.threshold is None:
-            return np.asarray(probabilities.argmax(axis=1))
-        return (probabilities[:, 1] >= self.threshold).astype(np.int64)
+        if self.threshold is not None:
+            return (probabilities[:, 1] >= self.threshold).astype(np.int64)
+        if self.costs:
+            return np.asarray(np.einsum("ra,ap->rp", probabilities, self.costs).argmin(axis=1))
+        weighted = probabilities * self.weights if self.weights else probabilities
+        return np.asarray(weighted.argmax(axis=1))
+
+    @property
+    def cut(self) -> float | None:
+        """The probability of the positive class from which it is predicted."""
+        if self.positive is None:
+            return None
+        second = 0.5 if self.threshold is None else self.threshold
+        return second if self.positive else 1 - second
 
     def columns(self, probabilities: Array, label_type: str) -> dict[str, Array]:
         chosen = self.decide(probabilities)
@@ -58,7 +78,13 @@ def logits_of(probabilities: Array) -> Array:
     return np.asarray(np.log(np.maximum(probabilities, 1e-30)))
 
 
-def apply_temperature(probabilities: Array, temperature: float) -> Array:
-    logits = logits_of(probabilities) / temperature
+def apply_temperature(
+    probabilities: Array, temperature: float, offsets: list[float] | None = None
+) -> Array:
+    logits = logits_of(probabilities) / temperature + np.array(offsets or 0, probabilities.dtype)
+    return softmax(logits)
+
+
+def softmax(logits: Array) -> Array:
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))

@@ -14,19 +14,20 @@ from .schema import Rows, Schema, numeric_rows, parse_table
 
 
 def as_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, warn: Warn) -> Rows:
+    raw = schema.raw
     if hasattr(data, "to_frame"):  # A Series: one row of a DataFrame, or a column of images.
         data = data.tolist() if data.index.dtype.kind == "i" else data.to_frame().T
     if is_named(data) or not (schema.image or hasattr(data, "columns")):
-        data = as_frame(schema, data)
+        data = as_frame(raw, data)
     if hasattr(data, "columns"):
         indexed = [
-            name for name in data.index.names if str(name) in schema.columns and name not in data
+            name for name in data.index.names if str(name) in raw.columns and name not in data
         ]
         data = data.reset_index(indexed) if indexed and None not in indexed else data
-        _refuse_shifted_columns(schema, data)
+        _refuse_shifted_columns(raw, data)
     if schema.image:
         return _image_rows(schema, encoder, data, locate, warn)
-    names = list(schema.columns)
+    names = list(raw.columns)
     if list(data.columns) == list(range(data.shape[1])):  # No names were given.
         if data.shape[1] == len(names):
             data = data.set_axis(names, axis=1)

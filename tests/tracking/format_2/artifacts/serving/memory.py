@@ -10,7 +10,7 @@ import numpy as np
 
 from .cells import Array, mix
 from .likeness import Sketch, grid_cells, kinds_of, part_prints
-from .schema import Rows, Schema
+from .schema import Rows, Schema, identifying
 
 RARELY = 0.02
 
@@ -60,6 +60,7 @@ class Memory:
         found = np.zeros(len(rows), bool)
         if not (self.views and len(rows)):
             return found
+        schema, rows = identifying(schema, rows)
         prints = part_prints(schema, rows, self.parts) if self.parts else np.empty(0)
         points, kinds = self.sketch.points(schema, rows), kinds_of(schema, rows)
         for view, known in zip(self.views, self.hashes, strict=True):

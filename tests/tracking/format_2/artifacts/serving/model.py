@@ -16,6 +16,7 @@ from .coercion import as_rows
 from .columns.image import parse_picture
 from .drift import DriftColumns
 from .encoder import Encoder
+from .explanation import Explainer
 from .memory import Memory, among
 from .schema import Rows, Schema, fingerprints, identities, numeric_rows, parse_table
 from .spelling import Spelling
@@ -44,20 +45,27 @@ class Model:
 
     def predict_proba(self, data: Any, *, force: bool = False) -> Array:
         """A row for each row and a column for each of `classes`. `force` waives the contract."""
-        rows = self.parse(data)
-        self.check(rows, force=force)
-        return self.score(rows)
+        return self.score(self._checked(data, force))
 
     def predict(self, data: Any, *, force: bool = False) -> Array:
         """Each row's class, in the label's own type."""
         return self.columns(self.predict_proba(data, force=force))["prediction"]
 
-    def predict_frame(self, data: Any, *, force: bool = False) -> Any:
-        """All of `columns`, as a DataFrame with the index of the one that was given."""
+    def predict_frame(self, data: Any, *, force: bool = False, explain: bool = False) -> Any:
+        """`columns`, and any `reasons`, as a DataFrame with the index of the one that was given."""
         import pandas as pd
 
-        columns = self.columns(self.predict_proba(data, force=force))
+        rows = self._checked(data, force)
+        probabilities = self.score(rows)
+        columns = self.columns(probabilities)
+        if explain:
+            columns |= self.reasons(rows, probabilities)
         return pd.DataFrame(columns, data.index if isinstance(data, pd.DataFrame) else None)
+
+    def _checked(self, data: Any, force: bool) -> Rows:
+        rows = self.parse(data)
+        self.check(rows, force=force)
+        return rows
 
     def parse(
         self,
@@ -115,6 +123,21 @@ class Model:
         if self.version is not None:
             columns["model_version"] = np.full(len(probabilities), self.version)
         return columns
+
+    def reasons(
+        self, rows: Rows, probabilities: Array, *, as_written: bool = False
+    ) -> dict[str, Array]:
+        """The columns that moved each row's probability of the positive, or predicted, class."""
+        positive = self.output.positive
+        towards = (
+            self.output.decide(probabilities) if positive is None else np.full(len(rows), positive)
+        )
+        names = typed_classes(self.schema.classes, "text" if as_written else self.schema.label_type)
+        return {"explained_class": names[towards]} | self.explainer.columns(rows, towards)
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.schema, self.encoder, self.score)
 
     def drift_columns(self, rows: Rows) -> DriftColumns:
         return self.encoder.drift_columns(self.schema, rows)

@@ -1,6 +1,6 @@
 """What a model reads: parsing a table into typed rows, and what makes two rows the same."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -13,6 +13,7 @@ from .columns import BLOCK_TYPES, COLUMN_TYPES
 from .columns.column_type import CELLS_A_BATCH, CELLS_IN_CACHE, Block
 from .columns.image import Pixels
 from .columns.number import is_float32
+from .derivation import Derivation, Function, as_texts, as_times
 from .spelling import PLAIN, Spelling
 
 
@@ -63,11 +64,39 @@ class Schema:
     bits: int = 16  # Those that 16-bit image files use.
     upright: bool = True  # False if EMNIST's files were read as stored, on their side.
     id: str | None = None
+    derivation: Derivation | None = None  # Of the last of `columns`, by `data.features`.
 
     @classmethod
     def from_json(cls, stored: Any) -> "Schema":
         spellings = {name: Spelling(**keys) for name, keys in stored["spellings"].items()}
-        return cls(**stored | {"spellings": spellings})
+        derivation = stored.get("derivation") and Derivation.from_json(stored["derivation"])
+        return cls(**stored | {"spellings": spellings, "derivation": derivation})
+
+    @property
+    def raw(self) -> "Schema":
+        """Of the columns that a file or a caller must supply."""
+        if not (derivation := self.derivation):
+            return self
+        types = self.columns | derivation.inputs
+        columns = {name: types[name] for name in derivation.order if name in types}
+        return replace(self, columns=columns, derivation=None)
+
+    def without(self, names: Collection[str]) -> "Schema":
+        inputs = self.derivation.inputs if self.derivation else {}
+        return replace(
+            self,
+            columns={name: kind for name, kind in self.columns.items() if name not in names},
+            spellings={
+                k: own for k, own in self.spellings.items() if k not in names or k in inputs
+            },
+            ranges={name: ends for name, ends in self.ranges.items() if name not in names},
+        )
+
+    def only(self, names: Collection[str]) -> "Schema":
+        """These columns, to be read as they are."""
+        columns = {name: self.columns[name] for name in names}
+        spellings = {name: self.spellings[name] for name in names if name in self.spellings}
+        return replace(self, columns=columns, spellings=spellings, ranges={}, derivation=None)
 
     def spelling(self, name: str) -> Spelling:
         return self.spellings.get(name, PLAIN)
@@ -122,6 +151,8 @@ class Schema:
 
 def parse_table(schema: Schema, table: Any, locate: Locate = row_number) -> Rows:
     """Type a DataFrame's columns, found by name. Pixels come out as float32, still unchecked."""
+    if schema.derivation:
+        return _parse_and_derive(schema, schema.derivation, table, locate)
     table = _select(table, list(schema.columns))
     floats, numeric = np.float32 if schema.image else np.float64, schema.numeric
     # Numbers that need no parsing are taken all at once: wide tables have thousands.
@@ -149,6 +180,64 @@ def parse_table(schema: Schema, table: Any, locate: Locate = row_number) -> Rows
                 codes[index - len(numeric)] = values
                 all_levels.append(levels)
     return Rows(numbers.T, codes.T, all_levels)
+
+
+def _parse_and_derive(schema: Schema, derivation: Derivation, table: Any, locate: Locate) -> Rows:
+    raw = schema.raw
+    if not len(rows := parse_table(raw, table, locate)):
+        return schema.no_rows()
+    inputs, outputs = raw.only(derivation.inputs), schema.only(derivation.outputs)
+    given = function_table(inputs, gather(inputs, (raw, rows)), derivation.codes)
+    derived = parse_derived(outputs, derivation.function, derivation.function.call(given), locate)
+    return gather(schema, (raw, rows), (outputs, derived))
+
+
+def function_table(schema: Schema, rows: Rows, codes: dict[str, list[str]]) -> Any:
+    """Typed rows as the DataFrame that the function of `data.features` takes."""
+    import pandas as pd
+
+    columns = dict(zip(schema.numeric, rows.numbers.T, strict=True))
+    for name in schema.named("date"):
+        columns[name] = as_times(columns[name], schema.spelling(name).zone)
+    for name, values, levels in zip(schema.coded, rows.codes.T, rows.levels, strict=True):
+        columns[name] = as_texts(values, levels, codes.get(name, []))
+    return pd.DataFrame({name: columns[name] for name in schema.columns}, range(len(rows)))
+
+
+def parse_derived(
+    outputs: Schema, function: Function, columns: dict[str, Any], locate: Locate = row_number
+) -> Rows:
+    """Type what the function returned. An infinity, as of a ratio by zero, is a missing value."""
+    import pandas as pd
+
+    if absent := [name for name in outputs.columns if name not in columns]:
+        raise InputError(f"{function} returned no column {absent[0]!r} for these rows.")
+    try:
+        rows = parse_table(outputs, pd.DataFrame({k: columns[k] for k in outputs.columns}), locate)
+    except InputError as error:
+        raise InputError(f"{function} returned what a model cannot take. {error}") from None
+    return replace(rows, numbers=np.where(np.isinf(rows.numbers), np.nan, rows.numbers))
+
+
+def gather(schema: Schema, *parts: tuple[Schema, Rows]) -> Rows:
+    """The schema's columns, each from the last part that has it."""
+    values, levels, count = dict[str, Array](), dict[str, list[str]](), len(parts[0][1])
+    for own, rows in parts:
+        values.update(zip(own.features, (*rows.numbers.T, *rows.codes.T), strict=True))
+        levels.update(zip(own.coded, rows.levels, strict=True))
+    numbers, codes = (
+        np.array([values[name] for name in names], dtype).reshape(len(names), count).T
+        for names, dtype in ((schema.numeric, np.float64), (schema.coded, np.int32))
+    )
+    return Rows(numbers, codes, [levels[name] for name in schema.coded])
+
+
+def identifying(schema: Schema, rows: Rows) -> tuple[Schema, Rows]:
+    """The columns by which a row is known: not derived ones, so that a function moves no row."""
+    if not schema.derivation or schema.derivation.identifies:
+        return schema, rows
+    own = schema.only([name for name in schema.columns if name not in schema.derivation.outputs])
+    return own, gather(own, (schema, rows))
 
 
 def _select(table: Any, names: list[str]) -> Any:
@@ -181,6 +270,7 @@ def numeric_rows(values: Array) -> Rows:
 
 def fingerprints(schema: Schema, rows: Rows) -> Array:
     """A uint64 for each row's feature values, whatever the order of rows and columns."""
+    schema, rows = identifying(schema, rows)
     if schema.image:
         pixels = (_exact(schema, rows.take(span), coded=False)[0] for span in rows.batches())
         hashes = [hash_each(np.ascontiguousarray(batch)) for batch in pixels]

@@ -30,12 +30,12 @@ class Category(ColumnType):
     @staticmethod
     def parse(column: Any, spelling: Spelling, locate: Locate) -> Parsed:
         try:
-            codes, values = column.factorize()
+            codes, values = column.array.factorize()  # A Series would build an index too.
         except TypeError:
             raise InputError(f"Column {column.name!r} has a list or record in a cell.") from None
         is_numeric = values.dtype.kind in "iuf"
         texts = [tidy(value) for value in (values.astype(str) if is_numeric else values).tolist()]
-        if is_numeric or values.dtype in (object, "category"):
+        if is_numeric or column.dtype in (object, "category"):
             for code, value in enumerate(values.tolist()):
                 if isinstance(value, int | float) and not isinstance(value, bool):
                     if doubt := _doubt(value, texts[code], spelling.levels):
