@@ -188,7 +188,7 @@ def main():
     trials = parser.parse_args().trials
     print("| case | rows | " + " | ".join(METRICS) + " |\n" + "| --- " * (2 + len(METRICS)) + "|")
     for name in scenarios(SIZES[0]):
-        for rows in SIZES:
+        for rows in sorted({*SIZES, 2000} if name.startswith("Power") else SIZES):
             draw, options = scenarios(rows)[name]
             found = rates(draw, rows, trials if rows < 10_000 else trials // 4, **options)
             print_row(name if rows == SIZES[0] else "", rows, found)

@@ -74,20 +74,22 @@ def lineages_of(params: Params) -> dict[str, Lineage]:
             shared,
             variant=name,
             settings=settings_of(params, name),
-            custom_code=custom
-            if params.data.features or uses_custom_code(params.variants[name])
-            else {},
+            custom_code=custom if params.data.features or _is_custom(params, name) else {},
             device=load_training(name).device,
         )
         for name in params.variants
     }
 
 
+def _is_custom(params: Params, name: str) -> bool:
+    return any(uses_custom_code(params.variants[own]) for own in (name, *params.blended(name)))
+
+
 def save_lineage(params: Params, lineage: Lineage, model: Path) -> None:
     """Add to a model's folder all that is needed to make it again, but the data."""
     write_json(model / LINEAGE_FILE, asdict(lineage))
     # Weights may be large, and a variant that is not custom cannot read them.
-    is_custom = uses_custom_code(params.variants[lineage.variant])
+    is_custom = _is_custom(params, lineage.variant)
     unused = [] if is_custom else [p for p in custom_files() if p.suffix != ".py"]
     for path in set(input_files(params.data)).difference(unused):
         (model / PROJECT_FOLDER / path).parent.mkdir(parents=True, exist_ok=True)

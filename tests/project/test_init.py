@@ -81,10 +81,10 @@ def test_a_small_table_gets_folds_and_the_tuned_models(init):
 
 @pytest.mark.parametrize(
     ("minority", "metric"),
-    [(3000, "roc_auc"), (2400, "average_precision"), (300, "balanced_accuracy")],
+    [(6000, "roc_auc"), (5200, "average_precision"), (300, "balanced_accuracy")],
 )
 def test_the_metric_suits_the_balance(init, minority, metric):
-    params = init(flowers(12_000).assign(label=np.arange(12_000) < minority))
+    params = init(flowers(24_000).assign(label=np.arange(24_000) < minority))
     assert (params.data.target, params.metric, params.data.positive) == ("label", metric, "True")
 
 

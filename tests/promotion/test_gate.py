@@ -20,9 +20,10 @@ def decide(metric, challenger, champion, margin=0.0, floor=None, groups=None):
 
 
 def test_a_plainly_better_model_passes_and_a_worse_one_is_held(model, metric):
-    good, poor = model(LABELS, 2.3), model(LABELS, 1.6)
+    rows = 900 if metric.name == "average_precision" else 300
+    good, poor = (model(np.arange(rows) % 3, skill) for skill in (2.3, 1.6))
     won, lost = decide(metric, good, poor), decide(metric, poor, good)
-    assert won.passed and won.outright and won.rows == 300 and won.rows_needed is None
+    assert won.passed and won.outright and won.rows == rows and won.rows_needed is None
     assert not lost.passed and "worse than the champion" in lost.reason
 
 
@@ -134,6 +135,7 @@ def test_the_rows_said_to_settle_it_mostly_do(rng, erring):
     assert 0.7 <= np.mean(passed) <= 0.93
 
 
+OF_ALL_CLASSES = ["accuracy", "balanced_accuracy", "macro_f1", "log_loss", "roc_auc"]
 NULLS = [name for name in scenarios(50) if not name.startswith("Power")]
 
 
@@ -160,9 +162,16 @@ def test_a_year_of_equal_challengers_rarely_promotes_one():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("rows", "earlier", "least"), [(500, 0, 0.7), (2000, 19, 0.9)])
-def test_a_better_challenger_still_passes(rows, earlier, least):
+@pytest.mark.parametrize(
+    ("metrics", "rows", "earlier", "least"),
+    [
+        (OF_ALL_CLASSES, 500, 0, 0.7),
+        (OF_ALL_CLASSES, 2000, 19, 0.9),
+        (["f1", "cost"], 2000, 0, 0.9),
+        (["average_precision"], 4000, 0, 0.9),
+    ],
+)
+def test_a_better_challenger_still_passes(metrics, rows, earlier, least):
     draw, _ = scenarios(rows)["Power: errors fall from 20% to 15%"]
-    for metric, (gate, _) in rates(draw, rows, 400, earlier=earlier).items():
-        # A metric of one class in three has fewer rows to go by.
-        assert gate >= least - 0.35 * (metric in NEED_A_POSITIVE), metric
+    for metric, (gate, _) in rates(draw, rows, 400, metrics, earlier=earlier).items():
+        assert gate >= least, metric

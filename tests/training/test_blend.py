@@ -11,6 +11,7 @@ from bakeoff.params import load_params
 from bakeoff.project.tuning import tune
 from bakeoff.tasks.classification.blending import blend_weights
 from bakeoff.tasks.classification.metrics import ROC_AUC
+from bakeoff.tracking.lineage import lineages_of
 from bakeoff.training.heads import cross_fitted, fit_head
 from bakeoff.training.results import load_leaderboard, load_metrics, load_training
 from tests.driving import GOOD, WEAK, edit_params, promote, reproduce, stage
@@ -66,6 +67,15 @@ def test_a_blend_of_failures_fails_and_the_others_go_on(project):
     reproduce(variants={"good": GOOD, "wild": WILD, "blend": BLEND | {"of": ["wild"]}})
     assert "All that it would blend has failed" in load_metrics("blend").cause
     assert load_leaderboard().best == "good"
+
+
+def test_a_blend_keeps_the_custom_code_of_its_variants(project):
+    source = "from sklearn.naive_bayes import GaussianNB\nbuild = lambda: GaussianNB()\n"
+    Path("custom/mine.py").write_text(source)
+    mine = {"model": "sklearn", "function": "mine.build"}
+    reproduce(variants={"good": GOOD, "mine": mine, "blend": BLEND})
+    lineages = lineages_of(load_params())
+    assert "custom/mine.py" in lineages["blend"].custom_code and not lineages["good"].custom_code
 
 
 def test_a_blend_never_takes_a_stale_variant(project):

@@ -23,6 +23,7 @@ from bakeoff.serving.spelling import IN_DOUBT, Spelling
 SMALL = 2_000  # Below this many rows, one validation split cannot rank close variants.
 FOLDED_ROWS, FOLDED_CELLS = 50_000, 3_000_000  # Up to here, three folds take seconds.
 ROWS_TO_RANK_ON = 200  # Of a rare class. If one split would hold fewer, folds are worth their time.
+AMPLE_POSITIVES = 500  # With fewer to test on, the gate seldom proves a gain in average precision.
 # Boosting grows a tree for each class in each round; a forest keeps each class in each leaf.
 MOST_CLASSES = {"boosted": 12, "forest": 100}
 LOPSIDED = 0.3  # The smallest class against the largest: with two classes, a 23% minority.
@@ -55,8 +56,7 @@ def choose_metric(dataset: Dataset, split: Split) -> str:
     is_binary = len(sizes) == 2 and not dataset.schema.image
     if sizes.min() >= LOPSIDED * sizes.max():
         return "roc_auc" if is_binary else "accuracy"
-    # On fewer test rows of the rare class, the gate can seldom prove a gain in average precision.
-    is_ample = dataset.class_counts(split.test).min() >= ROWS_TO_RANK_ON
+    is_ample = dataset.class_counts(split.test).min() >= AMPLE_POSITIVES
     return "average_precision" if is_binary and is_ample else "balanced_accuracy"
 
 

@@ -61,8 +61,9 @@ def _precision_terms(predictions: Predictions, positive: int) -> Terms:
 
     as_positive = precision[level] - score + from_here_down(1 - precision)
     effects = np.where(is_positive, as_positive, -from_here_down(precision)) / positives
-    # An unseen row may be a positive at the bottom. At the top, it moves every precision.
-    at_the_top = found / (flagged + 1)
+    # An unseen row may be a positive at the bottom. At the top, it moves every precision:
+    # this is the mean for three such rows, as many as a sample may miss by chance.
+    at_the_top = found / (flagged + 3)
     down = max(score, float(at_the_top @ precision)) / positives / weights.max()
     up = (1 - score + float(at_the_top @ (1 - precision))) / positives / weights.max()
     return Terms(score + effects / weights, weights, float(score - down), float(score + up))
