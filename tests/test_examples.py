@@ -103,7 +103,7 @@ def test_the_tutorial(tmp_path):
     retrained = run(tmp_path / "clone", "bakeoff", "retrain")
     assert "Running stage 'train@" not in retrained.stderr
     assert (tmp_path / "clone/data/raw/penguins-raw.csv").is_file()
-    assert (tmp_path / "clone/models/ensemble/model.onnx").is_file()
+    assert (tmp_path / "clone/models/blend/model.onnx").is_file()
 
 
 def test_the_readme(tmp_path):

@@ -18,6 +18,7 @@ from bakeoff.promotion.challenge import (
 )
 from bakeoff.promotion.decisions import MOVES, Decision, champion_of, rolled_back, succession
 from bakeoff.promotion.record import append, read_record, rollback_decision, settled_record
+from bakeoff.tasks.classification.decision import HAVE_A_RULE
 from bakeoff.tracking import local_store, names
 from bakeoff.tracking.candidates import Candidate, candidate, current_leader, settings_of
 from bakeoff.tracking.location import find_store
@@ -100,8 +101,12 @@ def _recognised(store: Store, challenge: Challenge, past: list[Decision]) -> lis
     def has_same_inputs(version: int) -> bool:
         if (run := run_of(store, version)) is None:
             return False
-        settings = settings_of(params, variant)
-        changed = {key for key, _ in settings.items() ^ run.data.params.items()}
+        settings, earlier = settings_of(params, variant), run.data.params
+        changed = {key for key, _ in settings.items() ^ earlier.items()}
+        if "metric" not in earlier:  # Release 0.1.0, which also wrote False for an unset key.
+            changed -= {"metric", *["calibrate"] * ("calibrate" not in settings)}
+        elif not {earlier["metric"], params.metric} & set(HAVE_A_RULE):
+            changed -= {"metric", "costs", "data.positive"}  # They made no difference to the model.
         custom = run.data.tags.get(names.CUSTOM_DIGEST)  # Release 0.1.0 did not record it.
         data = run.data.tags.get(names.DATA_DIGEST)
         return (

@@ -40,6 +40,8 @@ def settings_of(params: Params, variant: str) -> dict[str, str]:
         *["costs"] * bool(params.costs),
     }
     own = params.variants[variant].model_dump(exclude_none=True)
+    for name in params.blended(variant):
+        own[f"of.{name}"] = params.variants[name].model_dump(exclude_none=True)
     return flatten(own | params.model_dump(include=shared, exclude_none=True))
 
 

@@ -60,22 +60,26 @@ def fit_head(workload: Workload, variant: Variant, sources: Array, rows: Array |
 def cross_fitted(
     workload: Workload, variant: Variant, repeats: Sequence[Array]
 ) -> list[Predictions]:
-    """Each repeat's held-out predictions. The first repeat chooses the heads."""
-    dataset, split, (_, count, classes) = workload.dataset, workload.split, repeats[0].shape
-    rows = split.held_out[:count]
-    parts = _parts(dataset.units[rows], dataset.labels[rows])
-    probabilities = np.empty((len(repeats), count, classes), np.float32)
-    predicted = np.empty((len(repeats), count), np.int64)
-    for part in np.unique(parts):
-        own = parts == part
-        head = fit_head(workload, variant, repeats[0], ~own)
-        for repeat, sources in enumerate(repeats):
-            probabilities[repeat, own] = finished = head.probabilities(sources[:, own])
-            predicted[repeat, own] = head.output.decide(finished)
-    return [
-        Predictions(dataset.labels[rows], *pair, head.output.floor)
-        for pair in zip(predicted, probabilities, strict=True)
-    ]
+    """Each repeat's held-out predictions, as far as it goes. The first chooses the heads."""
+    dataset = workload.dataset
+    rows = workload.split.held_out[: repeats[0].shape[1]]
+    labels = dataset.labels[rows]
+    parts = _parts(dataset.units[rows], labels)
+    heads = {part: fit_head(workload, variant, repeats[0], parts != part) for part in set(parts)}
+
+    def finished(sources: Array) -> Predictions:
+        count = sources.shape[1]
+        probabilities, predicted = (
+            np.empty(sources.shape[1:], np.float32),
+            np.empty(count, np.int64),
+        )
+        for part, head in heads.items():
+            own = parts[:count] == part
+            probabilities[own] = head.probabilities(sources[:, own])
+            predicted[own] = head.output.decide(probabilities[own])
+        return Predictions(labels[:count], predicted, probabilities, head.output.floor)
+
+    return list(map(finished, repeats))
 
 
 def _parts(units: Array, labels: Array) -> Array:

@@ -9,6 +9,7 @@ import bakeoff
 from bakeoff.config.errors import UserError
 from bakeoff.params import load_params
 from bakeoff.project.tuning import tune
+from bakeoff.promotion.promote import rollback
 from bakeoff.tasks.classification.blending import blend_weights
 from bakeoff.tasks.classification.metrics import ROC_AUC
 from bakeoff.tracking.lineage import lineages_of
@@ -76,6 +77,17 @@ def test_a_blend_keeps_the_custom_code_of_its_variants(project):
     reproduce(variants={"good": GOOD, "mine": mine, "blend": BLEND})
     lineages = lineages_of(load_params())
     assert "custom/mine.py" in lineages["blend"].custom_code and not lineages["good"].custom_code
+
+
+def test_a_blend_that_was_rolled_back_returns_only_with_other_variants(project):
+    promote(variant="weak", forced_for="to start with")
+    reproduce(variants={"good": GOOD, "blend": BLEND})
+    assert promote(variant="blend").verdict == "promoted"
+    rollback(load_params(), None, None)
+    reproduce(metric="log_loss", seed=1)
+    assert "rolled back" in promote(variant="blend").reason
+    reproduce(variants={"good": LINEAR, "blend": BLEND}, metric="accuracy")
+    assert promote(variant="blend").verdict == "promoted"
 
 
 def test_a_blend_never_takes_a_stale_variant(project):

@@ -50,6 +50,12 @@ def test_a_poor_trial_stops_between_folds():
     assert fits.count(1) == 2
 
 
+def test_a_checkpoint_may_fall_in_the_middle_of_a_repeat():
+    state = WorkerState(flower_workload(folds=3))
+    result = run_trial(state, params_of(repeats=2), variant(**TREES), {})
+    assert [step for step, _ in result.checkpoints] == [100, 200, 400]
+
+
 def test_divergence_is_an_outcome():
     wild = variant(model="mlp", hidden=[8, 8], optimizer="sgd", learning_rate=1e12, epochs=2)
     assert (
