@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from bakeoff.config import layout
 from bakeoff.config.files import read_typed, write_typed
 from bakeoff.serving.cells import Array
+from bakeoff.serving.pictures import Picture
 from bakeoff.serving.schema import Rows, Schema
 
 
@@ -66,6 +68,7 @@ class Description:
     levels: list[list[str]]
     files: list[str]
     digest: str
+    originals: list[tuple[str, str]]  # Of `Rows.originals`: each one's hash and path.
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,9 @@ class ValidationSummary:
 
 
 def save_dataset(dataset: Dataset, folder: Path = layout.VALIDATED) -> None:
-    description = Description(dataset.schema, dataset.rows.levels, dataset.files, dataset.digest)
+    rows = dataset.rows
+    originals = [] if rows.originals is None else [(own, own.source) for own in rows.originals]
+    description = Description(dataset.schema, rows.levels, dataset.files, dataset.digest, originals)
     write_typed(folder / "dataset.json", description, compact=True)
     arrays = dataset.arrays() | {"numbers": dataset.rows.numbers, "codes": dataset.rows.codes}
     for name, array in arrays.items():
@@ -91,5 +96,7 @@ def save_dataset(dataset: Dataset, folder: Path = layout.VALIDATED) -> None:
 def load_dataset(folder: Path = layout.VALIDATED) -> Dataset:
     description = read_typed(folder / "dataset.json", Description)
     arrays = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
-    rows = Rows(arrays.pop("numbers"), arrays.pop("codes"), description.levels)
+    pictures = np.fromiter(starmap(Picture.named, description.originals), object)
+    originals = pictures if len(pictures) else None
+    rows = Rows(arrays.pop("numbers"), arrays.pop("codes"), description.levels, originals)
     return Dataset(description.schema, rows, description.files, description.digest, **arrays)

@@ -16,8 +16,8 @@ from bakeoff.data.reading.read import read_batches
 from bakeoff.data.reading.rows import joined, needed_column, optional_keys, typed_rows
 from bakeoff.data.reading.source import Form, Source
 from bakeoff.serving.cells import Array
-from bakeoff.serving.columns.image import parse_picture
 from bakeoff.serving.model import Model
+from bakeoff.serving.pictures import parse_picture
 from bakeoff.serving.schema import Rows, Schema
 
 

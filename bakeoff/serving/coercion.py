@@ -1,15 +1,14 @@
 """From whatever a caller passes to typed rows: tables, arrays, records and images."""
 
 import base64
-import io
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .cells import Array, InputError, Locate, Warn
-from .columns.image import parse_picture
 from .encoder import Encoder
+from .pictures import Picture, parse_picture
 from .schema import Rows, Schema, numeric_rows, parse_table
 
 
@@ -87,8 +86,9 @@ def _image_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, war
     if isinstance(data, bytes) or hasattr(data, "getpixel"):
         data = [data]
     if len(data) and (isinstance(data[0], bytes | str) or hasattr(data[0], "getpixel")):
-        pictures = [_decode(item, schema, locate(row)) for row, item in enumerate(data)]
-        return numeric_rows(encoder.image.adapt(np.stack(pictures), warn))
+        decoded = [_decode(item, schema, locate(row)) for row, item in enumerate(data)]
+        stack, originals = zip(*decoded, strict=True)
+        return numeric_rows(encoder.image.adapt(np.stack(stack), warn), originals)
     pixels = np.asarray(data)
     forms = [(size,), tuple(shape), tuple(shape[:2]) if shape[2] == 1 else None]
     if pixels.shape[1:] not in forms and pixels.shape in forms:
@@ -101,14 +101,12 @@ def _image_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, war
     return numeric_rows(pixels if pixels.dtype == np.uint8 else pixels.astype(np.float32))
 
 
-def _decode(item: Any, schema: Schema, place: str) -> Array:
+def _decode(item: Any, schema: Schema, place: str) -> tuple[Array, Picture]:
     from PIL import Image
 
     try:
-        if isinstance(item, str | bytes):
-            raw = base64.b64decode(item) if isinstance(item, str) else item
-            item = Image.open(io.BytesIO(raw), formats=["PNG", "JPEG"])
-        return parse_picture(item, schema.image or [], schema.bits)
+        picture = Picture.of(base64.b64decode(item) if isinstance(item, str) else item)
+        return parse_picture(picture.open(), schema.image or [], schema.bits), picture
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
     except (OSError, ValueError, Image.DecompressionBombError) as error:

@@ -9,6 +9,7 @@ from .cells import Array, InputError, Locate, Warn
 from .columns import BLOCK_TYPES
 from .columns.column_type import ColumnType
 from .columns.image import Image, column_name
+from .columns.text import Text
 from .drift import DriftColumns, DriftReference, drift_reference
 from .schema import Rows, Schema
 
@@ -51,9 +52,14 @@ class Encoder:
 
     @property
     def image(self) -> Image:
-        image = self.fitted["image"]
+        image = self.fitted["pixels"]
         assert isinstance(image, Image)
         return image
+
+    @property
+    def text(self) -> Text | None:
+        text = self.fitted.get("text")
+        return text if isinstance(text, Text) else None
 
     def vocabulary_sizes(self) -> list[int]:
         """Of the last columns of `encode`, which are slots."""
@@ -66,7 +72,8 @@ class Encoder:
         parts = [
             part for alike in zip(*features, strict=True) for part in alike if part is not None
         ]
-        return parts[0] if schema.image else np.hstack(parts, dtype=np.float32)
+        nothing = rows.codes[:, :0]
+        return parts[0] if schema.image else np.hstack([nothing, *parts], dtype=np.float32)
 
     def width(self, schema: Schema) -> int:
         """Of a network's input."""

@@ -13,11 +13,11 @@ import numpy as np
 from .cells import Array, InputError, Locate, Warn, row_number
 from .class_output import ClassOutput, typed_classes
 from .coercion import as_rows
-from .columns.image import parse_picture
 from .drift import DriftColumns
 from .encoder import Encoder
 from .explanation import Explainer
 from .memory import Memory, among
+from .pictures import parse_picture
 from .schema import Rows, Schema, fingerprints, identities, numeric_rows, parse_table
 from .spelling import Spelling
 
@@ -80,8 +80,8 @@ class Model:
     def parse_picture(self, picture: Any, shape: Sequence[int]) -> Array:
         return parse_picture(picture, shape, self.schema.bits)
 
-    def from_pictures(self, pictures: Array, warn: Warn = warnings.warn) -> Rows:
-        return numeric_rows(self.encoder.image.adapt(pictures, warn))
+    def from_pictures(self, pixels: Array, originals: Array | None, warn: Warn) -> Rows:
+        return numeric_rows(self.encoder.image.adapt(pixels, warn), originals)
 
     def check(
         self,

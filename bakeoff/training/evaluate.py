@@ -77,10 +77,11 @@ def score_as_served(model: Model, dataset: Dataset, rows: Rows) -> Array:
     """Image files pass through the model's own change of polarity and range, as in `predict`."""
     if not (dataset.schema.image_files and model.schema.image and len(rows)):
         return model.score(rows)
-    stacks = (rows.numbers[batch].reshape(-1, *model.schema.image) for batch in rows.batches())
-    return np.concatenate(
-        [model.score(model.from_pictures(stack, lambda _: None)) for stack in stacks]
-    )
+    parts = []
+    for batch in map(rows.take, rows.batches()):
+        stack = batch.numbers.reshape(-1, *model.schema.image)
+        parts.append(model.score(model.from_pictures(stack, batch.originals, lambda _: None)))
+    return np.concatenate(parts)
 
 
 def _seconds_a_row(model: Model, rows: Rows) -> float:

@@ -108,7 +108,7 @@ def _moved(rows: Rows, shape: list[int], distance: int) -> Rows:
     for turn, (down, right) in enumerate(((0, 1), (2, 1), (1, 0), (1, 2))):
         window = padded[turn::4, down * distance :, right * distance :]
         moved[turn::4] = window[:, : shape[0], : shape[1]]
-    return numeric_rows(moved)
+    return numeric_rows(moved, rows.originals)
 
 
 def _most_telling(rows: Rows, labels: Array) -> list[int]:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from bakeoff.config.errors import UserError, place
 from bakeoff.config.sections import DataParams
 from bakeoff.serving.cells import Array, loose
-from bakeoff.serving.columns.image import parse_picture
+from bakeoff.serving.pictures import parse_picture
 from bakeoff.serving.schema import Schema
 from bakeoff.serving.spelling import PLAIN, Spelling
 
@@ -105,6 +105,7 @@ class Batch:
     file_row: Array  # As a spreadsheet counts, header and blank rows too; 0 for an image file.
     table: Any = None  # A DataFrame of floats, times and text. Missing text is "" or NaN.
     pixels: Array | None = None  # uint8 [rows, height, width, channels]
+    originals: Array | None = None  # See `Rows`.
     labels: Sequence[str] | None = None  # Of pixels, where class folders or an IDX file give them.
     dialect: Dialect = Dialect()
     typed: Any = None  # See `Options.checked`.

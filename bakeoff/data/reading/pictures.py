@@ -14,7 +14,7 @@ from bakeoff.data.limits import refuse_beyond_limit
 from bakeoff.data.reading.batch import Batch, Options
 from bakeoff.data.reading.source import Source, unreadable
 from bakeoff.serving.cells import Array
-from bakeoff.serving.columns.image import parse_picture
+from bakeoff.serving.pictures import Picture, parse_picture
 
 LONGEST_SIDE = 64
 BYTES = 1 << 22
@@ -48,9 +48,9 @@ def bits_used(files: Sequence[Path]) -> int:
 def read_pictures(source: Source, options: Options) -> Iterator[Batch]:
     shape = options.image or picture_shape(source.files)
 
-    def pixels_of(path: Path) -> Array:
+    def decode(path: Path) -> tuple[Array, Picture]:
         with _opened(path) as picture:
-            return options.parse_picture(picture, shape)
+            return options.parse_picture(picture, shape), Picture.of(path.read_bytes(), path)
 
     step = max(1, BYTES // math.prod(shape))
     with ThreadPoolExecutor(4) as pool:
@@ -58,11 +58,13 @@ def read_pictures(source: Source, options: Options) -> Iterator[Batch]:
             files = source.files[start : start + step]
             # Decoding releases the interpreter's lock, which pays only for larger files.
             each = pool.map if files[0].stat().st_size > 20_000 else map
+            pixels, originals = zip(*each(decode, files), strict=True)
             yield Batch(
                 source.files,
                 np.arange(len(files)) + start,
                 np.zeros(len(files), np.int64),
-                pixels=np.stack(list(each(pixels_of, files))),
+                pixels=np.stack(pixels),
+                originals=np.fromiter(originals, object),
                 labels=source.labels and source.labels[start : start + step],
             )
 

@@ -15,7 +15,7 @@ from bakeoff.serving.schema import Rows, Schema, numeric_rows, parse_table
 def typed_rows(batch: Batch, schema: Schema, parse: Callable[..., Rows] = parse_table) -> Rows:
     """The batch's features. Pixels come out as bytes."""
     if batch.pixels is not None:
-        return numeric_rows(batch.pixels)
+        return numeric_rows(batch.pixels, batch.originals)
     present, needed = set(batch.table.columns.tolist()), schema.raw.columns
     for name in needed:
         if name not in present:
@@ -83,6 +83,7 @@ class GrowingRows:
     def __init__(self) -> None:
         self._numbers: Array = np.empty((0, 0))
         self._coded: list[tuple[Array, list[list[str]]]] = []
+        self._originals: list[Array] = []
 
     def append(self, part: Rows) -> None:
         if start := len(self._numbers):
@@ -91,6 +92,8 @@ class GrowingRows:
         else:
             self._numbers = part.numbers.copy()
         self._coded.append((part.codes, part.levels))
+        if (originals := getattr(part, "originals", None)) is not None:  # Format 1 has none.
+            self._originals.append(originals)
 
     def whole(self) -> Rows:
         """With the categories' levels merged and sorted. Nothing may be appended afterwards."""
@@ -102,7 +105,8 @@ class GrowingRows:
             codes[:, index] = np.concatenate(
                 [np.array([position[level] for level in levels])[own] for own, levels in parts]
             )
-        return Rows(self._numbers, codes, all_levels)
+        originals = np.concatenate(self._originals) if self._originals else None
+        return Rows(self._numbers, codes, all_levels, originals)
 
 
 def joined(parts: Sequence[Rows]) -> Rows:

@@ -14,7 +14,7 @@ from bakeoff.data.validation.contract import Contract
 from bakeoff.serving.cells import Array, distinct_texts, tidy
 from bakeoff.serving.columns.category import caseless, level_key, resemblance
 from bakeoff.serving.columns.number import sorted_sizes
-from bakeoff.serving.schema import Rows, Schema
+from bakeoff.serving.schema import Schema
 from bakeoff.serving.spelling import IN_DOUBT, PLAIN, Spelling
 
 GLANCE = 2_000
@@ -162,7 +162,7 @@ def settle_levels(
         spellings[name] = replace(schema.spelling(name), levels=sorted({*stated, *_twins(kept)}))
     schema = replace(schema, spellings={k: own for k, own in spellings.items() if own != PLAIN})
     return replace(
-        dataset, schema=schema, rows=Rows(dataset.rows.numbers, codes, all_levels)
+        dataset, schema=schema, rows=replace(dataset.rows, codes=codes, levels=all_levels)
     ), notes
 
 

@@ -21,8 +21,8 @@ from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.candidates import FOLDER, is_id_name
 from bakeoff.data.validation.contract import Contract, columns_named_by
 from bakeoff.data.validation.learning import first_spellings
-from bakeoff.serving.columns.image import parse_picture
 from bakeoff.serving.numerals import is_numeral
+from bakeoff.serving.pictures import parse_picture
 from bakeoff.serving.schema import Schema
 from bakeoff.serving.spelling import PLAIN
 

@@ -76,8 +76,10 @@ def _check(
 def _parse(model: Model, batch: Batch, form: str, warn: Warn) -> ParsedBatch:
     schema = model.schema
     if batch.pixels is not None:
-        is_file = form == "pictures"  # IDX holds a model's own values, which are not rescaled.
-        rows = model.from_pictures(batch.pixels, warn) if is_file else model.parse(batch.pixels)
+        if form == "pictures":
+            rows = model.from_pictures(batch.pixels, batch.originals, warn)
+        else:  # IDX holds a model's own values, which are not rescaled.
+            rows = model.parse(batch.pixels)
         return ParsedBatch(batch, rows, batch.labels)
     if schema.image and not _has_own_pixel_names(model, batch):
         return _parse_by_position(model, batch, warn)

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from ..cells import Array, InputError, Locate, Warn
+from ..cells import Array, Locate, Warn
 from .column_type import CELLS_A_BATCH, Block, ColumnType, Features
 
 
@@ -94,32 +94,6 @@ class Image(ColumnType):
 
 def column_name(names: list[str], index: int) -> str:
     return f"column {names[index]!r}" if names else f"pixel {index}"
-
-
-def parse_picture(picture: Any, shape: Sequence[int], bits: int = 16) -> Array:
-    """A Pillow image as uint8 pixels: upright, opaque, of this height, width and channels."""
-    from PIL import Image, ImageOps
-
-    height, width, channels = shape
-    picture.draft(None, (4 * max(height, width),) * 2)  # Large JPEGs decode several times faster.
-    picture = ImageOps.exif_transpose(picture)
-    if picture.mode.startswith("I"):
-        values, white = np.asarray(picture), 2**bits - 1
-        if values.max() > white:
-            raise InputError(
-                f"expected {bits}-bit values, up to {white:,}, found {values.max():,}. Scale the "
-                "image, or train with more `bits` under `pixels` in contract.yaml."
-            )
-        picture = Image.fromarray((values / (white / 255)).round().astype(np.uint8))
-    if picture.has_transparency_data:
-        picture = picture.convert("RGBA")
-        grey, alpha = np.asarray(picture.convert("LA"), np.float32).transpose(2, 0, 1)
-        dark_ink = (grey * alpha).sum() < 128 * alpha.sum()
-        paper = Image.new("RGBA", picture.size, "white" if dark_ink else "black")
-        picture = Image.alpha_composite(paper, picture)
-    picture = picture.convert("L" if channels == 1 else "RGB")
-    picture = picture.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)
-    return np.asarray(picture).reshape(height, width, channels)
 
 
 def _borders(pixels: Array, shape: Sequence[int]) -> Array:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .cells import Array, InputError, Locate, Warn
-from .columns.image import parse_picture
 from .encoder import Encoder
+from .pictures import parse_picture
 from .schema import Rows, Schema, numeric_rows, parse_table
 
 

@@ -13,11 +13,11 @@ import numpy as np
 from .cells import Array, InputError, Locate, Warn, row_number
 from .class_output import ClassOutput, typed_classes
 from .coercion import as_rows
-from .columns.image import parse_picture
 from .drift import DriftColumns
 from .encoder import Encoder
 from .explanation import Explainer
 from .memory import Memory, among
+from .pictures import parse_picture
 from .schema import Rows, Schema, fingerprints, identities, numeric_rows, parse_table
 from .spelling import Spelling
 
