@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
@@ -22,6 +23,8 @@ QUIET_AND_OFFLINE = {
     "ORT_DISABLE_TELEMETRY": "1",
     "TF_CPP_MIN_LOG_LEVEL": "3",
 }
+_writing = threading.RLock()
+_status = ""  # What stands on the terminal's last line, to be written over.
 
 
 def go_offline() -> None:
@@ -30,22 +33,34 @@ def go_offline() -> None:
         os.environ.setdefault(name, value)
 
 
-def prepare_progress_bars() -> None:
-    """tqdm's own lock is a semaphore, of which Python warns when `run` skips the teardown."""
-    from threading import RLock
-
-    from tqdm import tqdm
-
-    tqdm.set_lock(RLock())
-
-
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def note(message: str) -> None:
     """Tell the user something. Standard output is kept for results."""
-    print(message, file=sys.stderr)
+    with _writing:
+        show_status("")
+        sys.stderr.write(f"{message}\n")
+
+
+def show_status(text: str) -> None:
+    """Write over the terminal's last line. The next status or note takes its place."""
+    global _status
+    with _writing:
+        if text != _status:
+            room = terminal_width() - 1  # A line that wraps cannot be written over.
+            sys.stderr.write(f"\r{' ' * min(len(_status), room)}\r{text[:room]}")
+            sys.stderr.flush()
+            _status = text
+
+
+def terminal_width() -> int:
+    """A terminal that a program opened, as `script` or a CI job does, may give its size as 0."""
+    try:
+        return os.get_terminal_size(sys.stderr.fileno()).columns or 80
+    except OSError:
+        return 80
 
 
 def run_program(folder: Path, *command: str) -> None:

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from bakeoff.config import layout
-from bakeoff.config.process import note, prepare_progress_bars
+from bakeoff.config.process import note
+from bakeoff.config.progress import progress
 from bakeoff.estimators.base import Diverged, FitData, Layer, Unexportable, Workload
 from bakeoff.estimators.graphs import join
 from bakeoff.estimators.variants import Blend, Variant, check_suits
@@ -30,8 +30,6 @@ from bakeoff.training.trainer import (
     derived_seed,
     load_workload,
 )
-
-BAR = "{desc} {percentage:3.0f}% |{bar}| {elapsed}<{remaining}"
 
 
 def train_variant(params: Params, name: str) -> None:
@@ -115,15 +113,13 @@ def fit_all(trainer: Trainer, params: Params, name: str) -> list[list[FoldResult
     if folds == 1:  # The first repeat's fit is the model to export, so it is made here, and last.
         del jobs[0]
     futures: dict[tuple[int, int], Future[FoldResult]] = {}
-    prepare_progress_bars()
-    bar = tqdm(desc=name, total=len(jobs) + 1, bar_format=BAR, leave=False, disable=None)
 
-    def progress(share: float) -> None:
-        bar.update(sum(future.done() for future in futures.values()) + share - bar.n)
+    def advance(share: float) -> None:
+        reach(sum(future.done() for future in futures.values()) + share)
 
-    state = local.WorkerState(trainer.workload, progress, trainer)
+    state = local.WorkerState(trainer.workload, advance, trainer)
     with (
-        bar,
+        progress(name, len(jobs) + 1) as reach,
         open_executor(state, os.getenv(local.SCHEDULER_VARIABLE) if jobs else None) as executor,
     ):
         for job in jobs:
@@ -136,7 +132,7 @@ def fit_all(trainer: Trainer, params: Params, name: str) -> list[list[FoldResult
             raise
         for job, future in futures.items():
             results[job] = future.result()
-            progress(1)
+            advance(1)
     return [[results[repeat, fold] for fold in range(folds)] for repeat in range(params.repeats)]
 
 

@@ -11,7 +11,8 @@ from great_expectations.expectations import registry
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError, did_you_mean
-from bakeoff.config.process import go_offline, prepare_progress_bars
+from bakeoff.config.process import go_offline
+from bakeoff.config.progress import prepare_progress_bars
 
 Expectation = dict[str, Any]  # Its `type`, and its arguments.
 
