@@ -32,6 +32,7 @@ PLOTS = Path("reports/plots")
 CACHE_KEYS = Path(".bakeoff/cache-keys")
 TIMINGS = Path(".bakeoff/timings")
 TRAINED_EARLY = Path(".bakeoff/trained-early")
+CHECKPOINTS = Path(".bakeoff/checkpoints")
 SEARCHES = Path(".bakeoff/searches")
 SEEN_DATA = Path(".bakeoff/seen-data.json")
 

@@ -14,7 +14,7 @@ from bakeoff.config.process import note, show_status, terminal_width
 ON_A_TERMINAL, IN_A_LOG = (0.5, 0.2), (10.0, 30.0)
 # Set by a process that shows this one's lines on its own terminal, and so wants them often.
 RELAY_VARIABLE = "BAKEOFF_RELAY_PROGRESS"
-LINE = re.compile(r"(?P<share>.+: \d+%) after [\d:]+(, (?P<left>[\d:]+ left))?")
+LINE = re.compile(r"(.+): (\d+%) after [\d:]+(?:, ([\d:]+ left))?")
 WIDEST_BAR = 30
 
 
@@ -26,38 +26,59 @@ def progress(
 
     A thread reports, so the clock moves on during a step that takes minutes.
     """
-    began, ended = time.monotonic(), threading.Event()
-    latest = start, began
-    is_terminal = sys.stderr.isatty()
+    began, is_terminal = time.monotonic(), sys.stderr.isatty()
+    # The pace is taken between these two. Start-up is left out of it as soon as it can be.
+    origin = first = latest = start, began
 
     def reach(done: float) -> None:
-        nonlocal latest
+        nonlocal first, latest
         if done != latest[0]:
-            latest = done, time.monotonic()
+            mark = done, time.monotonic()
+            first, latest = mark if first is origin or done < latest[0] else first, mark
 
     def report() -> None:
-        wait, pause = ON_A_TERMINAL if is_terminal or os.getenv(RELAY_VARIABLE) else IN_A_LOG
+        (base, since), (done, then) = origin if first is latest else first, latest
+        share = min(done / total, 1) if total else 0
+        times = _clock(time.monotonic() - began)
+        if base < done < total:
+            times += f", {_clock((then - since) * (total - done) / (done - base))} left"
         with suppress(OSError):  # Whoever read the reports has gone.
-            while not ended.wait(wait):
-                (done, then), now, wait = latest, time.monotonic(), pause
-                share = min(done / total, 1) if total else 0
-                times = _clock(now - began)
-                if start < done < total:
-                    left = (then - began) * (total - done) / (done - start)
-                    times += f", {_clock(left)} left"
-                if is_terminal:
-                    show_status(_bar(description, share, times))
-                else:
-                    note(f"{description}: {int(100 * share)}% after {times}")
+            if is_terminal:
+                show_status(_bar(description, share, times))
+            else:
+                note(f"{description}: {int(100 * share)}% after {times}")
 
-    reporter = threading.Thread(target=report, daemon=True)
-    reporter.start()
+    is_watched = is_terminal or os.getenv(RELAY_VARIABLE)
     try:
-        yield reach
+        with repeating(report, *(ON_A_TERMINAL if is_watched else IN_A_LOG)):
+            yield reach
+    finally:
+        show_status("")
+
+
+@contextmanager
+def repeating(action: Callable[[], None], wait: float, pause: float) -> Iterator[None]:
+    """While the block runs, a thread calls `action` after `wait` seconds, then every `pause`."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        seconds = wait
+        while not ended.wait(seconds):
+            action()
+            seconds = pause
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
     finally:
         ended.set()
-        reporter.join()
-        show_status("")
+        thread.join()
+
+
+def brief(line: str) -> str | None:
+    """A log's line of progress, cut to stand beside others. None for any other line."""
+    return " ".join(filter(None, found.groups())) if (found := LINE.fullmatch(line)) else None
 
 
 def _bar(description: str, share: float, times: str) -> str:

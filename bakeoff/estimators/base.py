@@ -15,6 +15,7 @@ from bakeoff.config.sections import Range, Section
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.holdout import hold_out
 from bakeoff.data.split import Split
+from bakeoff.estimators.checkpoint import Checkpoint
 from bakeoff.serving.cells import Array
 from bakeoff.serving.encoder import Encoder
 from bakeoff.serving.schema import Rows, Schema
@@ -69,6 +70,7 @@ class FitData:
     seed: int
     watch: Callable[[Point], None] | None = None  # Gets each point of the learning curves.
     progress: Callable[[float], None] = lambda share: None
+    checkpoint: Checkpoint | None = None  # For an estimator that can resume part way through.
 
     def encode(self, rows: Rows, form: str) -> Array:
         """A batch at a time to bound its float64 scratch space."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from bakeoff.config.progress import repeating
 from bakeoff.estimators import base
 from bakeoff.serving.cells import Array
 from bakeoff.serving.schema import Rows
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 REFIT_BELOW, FINAL_REFIT_BELOW = 2_000, 100_000
 # Every node of every tree wakes the threads. On a small table that takes ten times the work itself.
 CELLS_THAT_REPAY_A_THREAD = 3_000_000
+SECONDS_BETWEEN_LOOKS = 1.0
 
 
 class Boosted(base.SingleModel):
@@ -66,18 +68,22 @@ class BoostedEstimator(base.Estimator):
         self._threads = int(np.clip(cells // CELLS_THAT_REPAY_A_THREAD, 1, self._most_threads))
         with threadpool_limits(self._threads):
             if not len(stop):
-                self._trees = self._grow(rows, settings.rounds)
+                self._trees = self._grow(rows, settings.rounds, (0, 1))
             else:
-                self._trees = self._grow(kept, settings.rounds, stop)
-                if len(rows) < (REFIT_BELOW if len(data.validation) else FINAL_REFIT_BELOW):
+                refits = len(rows) < (REFIT_BELOW if len(data.validation) else FINAL_REFIT_BELOW)
+                self._trees = self._grow(kept, settings.rounds, (0, 0.5 if refits else 1), stop)
+                if refits:
                     best = int(np.argmax(self._trees.validation_score_))
-                    self._trees = self._grow(rows, min(max(best, 10), settings.rounds))
+                    self._trees = self._grow(rows, min(max(best, 10), settings.rounds), (0.5, 1))
             if data.watch:
                 for point in self._curves(rows):
                     data.watch(point)
         data.progress(1)
 
-    def _grow(self, rows: Array, rounds: int, stop: Array | None = None) -> Any:
+    def _grow(
+        self, rows: Array, rounds: int, shares: tuple[float, float], stop: Array | None = None
+    ) -> Any:
+        """`shares` are those of the whole fit that are done before and after this."""
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         settings, labels = self._settings, self._data.dataset.labels
@@ -93,7 +99,7 @@ class BoostedEstimator(base.Estimator):
                 "y_val": labels[stop],
                 "sample_weight_val": class_weights[labels[stop]],
             }
-        return HistGradientBoostingClassifier(
+        trees = HistGradientBoostingClassifier(
             learning_rate=settings.learning_rate,
             max_iter=rounds,
             max_leaf_nodes=settings.leaves or (8 if size < 8_000 else 16 if size < 100_000 else 31),
@@ -105,7 +111,15 @@ class BoostedEstimator(base.Estimator):
             tol=2e-4,
             validation_fraction=None,
             random_state=self._data.seed,
-        ).fit(features, targets, weights, **stopping)
+        )
+
+        def look() -> None:
+            """scikit-learn calls nothing back. It has no `n_iter_` until the columns are binned."""
+            done = getattr(trees, "n_iter_", 0)
+            self._data.progress(float(np.interp(done, (0, rounds), shares)))
+
+        with repeating(look, SECONDS_BETWEEN_LOOKS, SECONDS_BETWEEN_LOOKS):
+            return trees.fit(features, targets, weights, **stopping)
 
     def _features(self, rows: Array) -> Array:
         encoded = self._data.encode(self._data.dataset.rows.take(rows), "trees")

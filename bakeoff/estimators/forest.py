@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 ROWS_THAT_REPAY_THREADS = 2_000
+TREES_AT_ONCE = 100
 
 
 class Forest(base.SingleModel):
@@ -54,7 +55,7 @@ class ForestEstimator(base.Estimator):
         settings, (rows, labels, weights) = self._settings, data.weighted_rows(self._settings)
         is_large = len(rows) > settings.rows_per_tree
         self._forest = ExtraTreesClassifier(
-            self._trees,
+            warm_start=True,
             max_leaf_nodes=settings.leaves,
             min_samples_leaf=settings.min_rows_per_leaf,
             max_features=settings.feature_share,
@@ -62,8 +63,12 @@ class ForestEstimator(base.Estimator):
             max_samples=settings.rows_per_tree if is_large else None,
             n_jobs=self._threads if len(rows) > ROWS_THAT_REPAY_THREADS else 1,
             random_state=data.seed,
-        ).fit(data.encode(data.dataset.rows.take(rows), self._form), labels, weights)
-        data.progress(1)
+        )
+        features = data.encode(data.dataset.rows.take(rows), self._form)
+        for grown in range(0, self._trees, TREES_AT_ONCE):  # The same trees as in one go.
+            trees = min(grown + TREES_AT_ONCE, self._trees)
+            self._forest.set_params(n_estimators=trees).fit(features, labels, weights)
+            data.progress(trees / self._trees)
 
     def predict(self, rows: Rows) -> Array:
         # Tree by tree: scikit-learn's threads add up in the order in which they end.

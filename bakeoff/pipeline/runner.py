@@ -5,15 +5,18 @@ update, so processes that wait for the lock lose nothing.
 """
 
 import math
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from typing import IO
 
 from bakeoff.config.errors import UserError, listed
-from bakeoff.config.process import note, usable_cores
+from bakeoff.config.process import note, show_status, usable_cores
+from bakeoff.config.progress import RELAY_VARIABLE, brief
 from bakeoff.params import Params
 from bakeoff.training.executors.cluster import require_dask
 from bakeoff.training.executors.local import SCHEDULER_VARIABLE
@@ -25,21 +28,23 @@ VARIANT_STAGES = ("train", "evaluate")
 
 def reproduce(params: Params, jobs: int | None = None, scheduler: str | None = None) -> None:
     env = {SCHEDULER_VARIABLE: scheduler} if scheduler else {}
+    if sys.stderr.isatty():  # For every DVC run alike, or they would not share a warm worker.
+        env[RELAY_VARIABLE] = "1"
     if scheduler:
         require_dask()
         if params.split.folds == params.repeats == 1:
             note("The cluster will stay idle: it fits folds and repeats, and neither is set.")
     jobs = min(jobs or default_processes(params.threads), len(params.variants))
     if jobs > 1:
-        prepare_data()
+        prepare_data(env)
         if len(stale := stale_variants(params)) > 1:
             side_by_side(batches(stale, jobs), jobs, env)
     dvc.run("repro", env=env)
 
 
-def prepare_data() -> None:
+def prepare_data(env: dict[str, str] | None = None) -> None:
     """Every stage before training. DVC's output goes to stderr."""
-    dvc.run("repro", "normalize", stdout=2)
+    dvc.run("repro", "normalize", env=env, stdout=2)
 
 
 def default_processes(threads: int) -> int:
@@ -65,27 +70,57 @@ def batches(names: list[str], jobs: int) -> list[list[str]]:
     return made
 
 
+@dataclass
+class Log:
+    """The stderr of a process that trains some variants."""
+
+    names: list[str]
+    file: IO[bytes]
+    position: int = 0
+    status: str = ""  # The latest progress, for a terminal.
+    held: list[str] = field(default_factory=list)
+
+    def follow(self, *, has_ended: bool) -> None:
+        """Show what the variants say at once. Other lines, as of a traceback, stay together."""
+        number = self.file.fileno()  # A seek would move the place where the process writes.
+        new = os.pread(number, os.fstat(number).st_size - self.position, self.position)
+        whole = new if has_ended else new[: new.rfind(b"\n") + 1]
+        self.position += len(whole)
+        for line in whole.decode(errors="replace").splitlines():
+            if sys.stderr.isatty() and (status := brief(line)):
+                self.status = status
+            elif line.partition(": ")[0] in self.names:
+                self.status = ""
+                note(line)
+            else:
+                self.held.append(line)
+        if has_ended and self.held:
+            note("\n".join(self.held))
+
+
 def side_by_side(waiting: list[list[str]], jobs: int, env: dict[str, str]) -> None:
-    """Each process's messages are shown together when it ends. A failure stops the others."""
+    """A terminal shows the progress of all on one line. A failure stops the others."""
     with ExitStack() as cleanup:
-        running: dict[subprocess.Popen[bytes], tuple[list[str], IO[str]]] = {}
+        cleanup.callback(show_status, "")
+        running: dict[subprocess.Popen[bytes], Log] = {}
         while waiting or running:
             while waiting and len(running) < jobs:
                 names = waiting.pop(0)
                 note(f"Training {', '.join(names)}")
                 stages = [f"{stage}@{name}" for name in names for stage in VARIANT_STAGES]
-                log = cleanup.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+                file = cleanup.enter_context(tempfile.TemporaryFile())
                 process = dvc.running(
-                    "repro", "-s", *stages, env=env, stdout=subprocess.DEVNULL, stderr=log
+                    "repro", "-s", *stages, env=env, stdout=subprocess.DEVNULL, stderr=file
                 )
-                running[cleanup.enter_context(process)] = names, log
+                running[cleanup.enter_context(process)] = Log(names, file)
             time.sleep(0.02)
-            for child in [process for process in running if process.poll() is not None]:
-                names, messages = running.pop(child)
-                messages.seek(0)
-                sys.stderr.write(messages.read())
+            for child, log in list(running.items()):
+                log.follow(has_ended=child.poll() is not None)
                 if child.returncode:
                     raise UserError(
-                        f"DVC failed on {listed(names)}; its message is above. "
+                        f"DVC failed on {listed(log.names)}; its message is above. "
                         "The variants that finished are kept."
                     )
+                if child.returncode == 0:
+                    del running[child]
+            show_status(" | ".join(log.status for log in running.values() if log.status))

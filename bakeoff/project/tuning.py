@@ -1,12 +1,13 @@
 """`bakeoff tune`: run a search, mirror it into MLflow, and keep its winner."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError, listed
 from bakeoff.config.files import digest_of_value
 from bakeoff.config.process import note
+from bakeoff.config.progress import progress
 from bakeoff.params import Params
 from bakeoff.pipeline.cache_keys import train_keys
 from bakeoff.pipeline.runner import default_processes, prepare_data
@@ -44,11 +45,20 @@ def search(
         check_space_exportable(name, space, executor)
         if earlier := len(read_trials(journal)):
             note(f"Resuming the search of {name} after {earlier} trials.")
-        _follow(params, name, space, digest, run_trials(params, space, count, executor, journal))
+        news = run_trials(params, space, count, executor, journal)
+        with progress(f"tune {name}", count, start=earlier) as reach:
+            _follow(params, name, space, digest, _counted(news, reach))
         trials = read_trials(journal)
     if len(trials) < count:
         note(f"The space has no settings beyond these {len(trials)}.")
     return trials
+
+
+def _counted(news: Iterator[list[Trial]], reach: Callable[[float], None]) -> Iterator[list[Trial]]:
+    done = 0
+    for trials in news:
+        reach(done := done + len(trials))
+        yield trials
 
 
 def _follow(

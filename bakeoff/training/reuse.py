@@ -31,10 +31,14 @@ def is_current(params: Params, workload: Workload, name: str) -> bool:
     return f"train@{name}:" not in lock or _cache_key(name) in lock
 
 
+def key_of(params: Params, workload: Workload, name: str) -> str:
+    """`inputs_of`, and the code."""
+    return digest_of_value([inputs_of(params, workload, name), _cache_key(name)])
+
+
 def early_place(params: Params, workload: Workload, name: str) -> Path:
     """The parent of a variant's folder, if it trains before its own stage."""
-    key = digest_of_value([inputs_of(params, workload, name), _cache_key(name)])
-    return layout.TRAINED_EARLY / name / key
+    return layout.TRAINED_EARLY / name / key_of(params, workload, name)
 
 
 def take_early_result(params: Params, workload: Workload, name: str) -> bool:

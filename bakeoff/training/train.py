@@ -13,10 +13,12 @@ from bakeoff.config import layout
 from bakeoff.config.process import note
 from bakeoff.config.progress import progress
 from bakeoff.estimators.base import Diverged, FitData, Layer, Unexportable, Workload
+from bakeoff.estimators.checkpoint import Checkpoint
 from bakeoff.estimators.graphs import join
-from bakeoff.estimators.variants import Blend, Variant, check_suits
+from bakeoff.estimators.keras.settings import Custom
+from bakeoff.estimators.variants import Blend, Variant, check_suits, members_of
 from bakeoff.params import Params
-from bakeoff.training import reuse
+from bakeoff.training import resume, reuse
 from bakeoff.training.blend import blend_variants
 from bakeoff.training.executors import local
 from bakeoff.training.executors.cluster import open_executor
@@ -69,6 +71,7 @@ def _train(params: Params, workload: Workload, name: str, parent: Path) -> None:
     if training.status == "failed":
         shutil.rmtree(folder, ignore_errors=True)  # What an export left half done.
     save_training(name, replace(training, inputs=reuse.inputs_of(params, workload, name)), parent)
+    resume.delete_checkpoints(name)
 
 
 def _result_of(params: Params, workload: Workload, name: str) -> Path:
@@ -112,44 +115,74 @@ def fit_all(trainer: Trainer, params: Params, name: str) -> list[list[FoldResult
     jobs = [(repeat, fold) for repeat in range(params.repeats) for fold in range(folds)]
     if folds == 1:  # The first repeat's fit is the model to export, so it is made here, and last.
         del jobs[0]
+    folder = resume.open_checkpoints(trainer, params, name)
+    checkpoints = {job: Checkpoint(folder, "repeat-{}-fold-{}".format(*job)) for job in jobs}
+    results = {job: kept for job in jobs if (kept := resume.load_fold(checkpoints[job]))}
+    waiting = [job for job in jobs if job not in results]
+    scheduler = os.getenv(local.SCHEDULER_VARIABLE) if waiting else None
+    # Later fits use the first one's graph, with any constants that the user's code drew for it.
+    # So a resumed run builds that network again, from its own checkpoint.
+    is_custom = any(isinstance(member, Custom) for member in members_of(trainer.variant))
+    rebuilt = jobs[:1] if is_custom and not scheduler else []
     futures: dict[tuple[int, int], Future[FoldResult]] = {}
 
+    def collect(job: tuple[int, int]) -> None:
+        results[job] = futures.pop(job).result()
+        if job not in rebuilt:
+            resume.save_fold(checkpoints[job], results[job])
+
     def advance(share: float) -> None:
-        reach(sum(future.done() for future in futures.values()) + share)
+        for job, future in list(futures.items()):
+            if future.done() and not future.cancelled() and not future.exception():
+                collect(job)
+        reach(len(results) + share)
 
     state = local.WorkerState(trainer.workload, advance, trainer)
     with (
-        progress(name, len(jobs) + 1) as reach,
-        open_executor(state, os.getenv(local.SCHEDULER_VARIABLE) if jobs else None) as executor,
+        progress(name, len(jobs) + 1, start=len(results)) as reach,
+        open_executor(state, scheduler) as executor,
     ):
-        for job in jobs:
-            futures[job] = executor.submit(_fit_fold, trainer.variant, params.seed, *job)
+        for job in waiting:
+            checkpoint = None if scheduler else checkpoints[job]  # Workers share no disk.
+            futures[job] = executor.submit(
+                _fit_fold, trainer.variant, params.seed, *job, checkpoint
+            )
+            if not scheduler:
+                collect(job)
         try:
-            results = _fit_for_export(state, trainer, params.seed)
+            final = _fit_for_export(state, trainer, params.seed, Checkpoint(folder, "export"))
         except Diverged:
             for future in futures.values():
                 future.result()  # Report the failure that one process would have met first.
             raise
-        for job, future in futures.items():
-            results[job] = future.result()
+        while futures:
+            collect(next(iter(futures)))
             advance(1)
+    results |= final
     return [[results[repeat, fold] for fold in range(folds)] for repeat in range(params.repeats)]
 
 
 def _fit_fold(
-    state: local.WorkerState, variant: Variant, seed: int, repeat: int, fold: int
+    state: local.WorkerState,
+    variant: Variant,
+    seed: int,
+    repeat: int,
+    fold: int,
+    checkpoint: Checkpoint | None,
 ) -> FoldResult:
+    seed = derived_seed(seed, repeat, fold)
     return state.trainer(variant).fit_fold(
-        fold, derived_seed(seed, repeat, fold), describe=repeat == 0, progress=state.progress
+        fold, seed, describe=repeat == 0, progress=state.progress, checkpoint=checkpoint
     )
 
 
 def _fit_for_export(
-    state: local.WorkerState, trainer: Trainer, seed: int
+    state: local.WorkerState, trainer: Trainer, seed: int, checkpoint: Checkpoint
 ) -> dict[tuple[int, int], FoldResult]:
     workload = trainer.workload
     if (folds := len(workload.split.folds)) == 1:
-        return {(0, 0): _fit_fold(state, trainer.variant, seed, 0, 0)}
+        return {(0, 0): _fit_fold(state, trainer.variant, seed, 0, 0, checkpoint)}
     rows, encoder, seed = workload.split.train, workload.final_encoder, derived_seed(seed, 0, folds)
-    trainer.fit(FitData(workload.dataset, encoder, rows, rows[:0], seed, progress=state.progress))
+    data = FitData(workload.dataset, encoder, rows, rows[:0], seed)
+    trainer.fit(replace(data, progress=state.progress, checkpoint=checkpoint))
     return {}

@@ -9,6 +9,7 @@ from bakeoff.data.dataset import load_dataset
 from bakeoff.data.normalize import load_encoders
 from bakeoff.data.split import load_split
 from bakeoff.estimators.base import FitData, Point, Workload
+from bakeoff.estimators.checkpoint import Checkpoint
 from bakeoff.estimators.variants import Variant, members_of
 from bakeoff.params import Params
 from bakeoff.serving.cells import Array
@@ -71,6 +72,7 @@ class Trainer:
         describe: bool = False,
         watch: Callable[[Point], None] | None = None,
         progress: Callable[[float], None] = lambda share: None,
+        checkpoint: Checkpoint | None = None,
     ) -> FoldResult:
         """Fit one fold and predict its validation rows. `describe` adds curves and probes."""
         dataset, folds = self.workload.dataset, self.workload.split.folds
@@ -78,7 +80,8 @@ class Trainer:
         curves: list[Point] = []
         if describe and index == 0:
             watch = curves.append
-        self.fit(FitData(dataset, encoder, fold.train, fold.validation, seed, watch, progress))
+        rows = fold.train, fold.validation
+        self.fit(FitData(dataset, encoder, *rows, seed, watch, progress, checkpoint))
         probabilities = self.predict(dataset.rows.take(fold.validation))
         if not describe:
             return FoldResult(probabilities)

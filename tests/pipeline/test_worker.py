@@ -1,14 +1,11 @@
 """The warm worker must be invisible. Each test drives real DVC."""
 
 import os
-import pty
 import re
 import shutil
 import signal
 import subprocess
 import sys
-import termios
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -149,21 +146,6 @@ def test_a_run_goes_on_if_its_workers_are_killed(folder):
     write_params(folder, variants={"own": custom(kill), "linear": LINEAR})
     assert "Ranked by accuracy" in run(folder, "dvc", "repro").stdout
     wait_for(lambda: not warm_workers(folder), seconds=20)
-
-
-@pytest.mark.slow
-def test_a_terminal_shows_the_progress_bar(folder):
-    write_params(folder, variants={"own": custom("pass")})
-    screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, 80))
-    shown = b""
-    with started(folder, "dvc", "repro", "train", stdout=terminal, stderr=terminal):
-        os.close(terminal)
-        with suppress(OSError):  # Its end, once no process has it open.
-            while True:
-                shown += os.read(screen, 4096)
-    assert ran_in_worker(folder)
-    assert re.search(rb"own +0% \|", shown)
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """Fit a Keras network: epochs, learning curves, early stopping."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from bakeoff.estimators.base import Diverged, Estimator, FitData, Layer, Point, 
 from bakeoff.estimators.keras.backend import configure, idle_gpu_warning, tf, training_device
 from bakeoff.estimators.keras.export import holds_tensors, layer_table, save_keras, to_onnx
 from bakeoff.estimators.keras.export_check import ROWS_TO_CHECK, checked_export
+from bakeoff.estimators.keras.fit_state import FitState, restore_fit, save_fit
 from bakeoff.estimators.keras.loop import Loop, epoch_batches, learning_rates
 from bakeoff.estimators.keras.networks import build_network, forward_pass, input_form
 from bakeoff.estimators.keras.settings import (
@@ -54,7 +55,26 @@ class KerasEstimator(Estimator):
         return self._loop.network
 
     def fit(self, data: FitData) -> None:
-        self._data, patience = data, self._settings.early_stopping
+        self._data = data
+        loop, checkpoint = self._fresh_loop(), data.checkpoint and data.checkpoint.next_part()
+        state = restore_fit(checkpoint, loop)
+        if data.watch:
+            for point in state.curves:
+                data.watch(point)
+        if state.is_finished:
+            return
+
+        def save_if_due() -> None:
+            if checkpoint and checkpoint.folder.is_due():
+                save_fit(checkpoint, state, loop)
+
+        self._finish(loop, state, save_if_due)
+        if checkpoint:
+            save_fit(checkpoint, FitState(curves=state.curves, is_finished=True), loop)
+
+    def _finish(self, loop: Loop, state: FitState, save_if_due: Callable[[], None]) -> None:
+        """Train on from `state`, scoring each epoch."""
+        data, patience = self._data, self._settings.early_stopping
         rows = data.training_rows(self._settings)
         rows, stop = data.stopping_slice(rows) if patience else (rows, rows[:0])
         weights = data.class_weights(self._settings, rows).astype(np.float32)
@@ -62,26 +82,34 @@ class KerasEstimator(Estimator):
         watched = {prefix: self._examples(own) for prefix, own in curve_rows.items()}
         stopping = {"": self._examples(stop)} if patience else {}
         every = 1 if self._epochs <= MOST_CURVE_POINTS else math.ceil(self._epochs / 25)
-        best_loss, best_epoch, best_weights = math.inf, 0, None
-        for epoch, loss in enumerate(self._train(rows, weights), 1):
+        for loss in self._train(loop, state, rows, weights, save_if_due):
+            state.epoch = epoch = state.epoch + 1
             if not math.isfinite(loss):
                 raise _diverged(loss, epoch)
             if data.watch and (epoch % every == 0 or epoch == self._epochs):
-                data.watch({"epoch": epoch} | self._point(watched))
+                state.curves.append({"epoch": epoch} | self._point(watched))
+                data.watch(state.curves[-1])
             if patience:
-                if (held_loss := self._point(stopping, weights)["loss"]) < best_loss:
-                    best_loss, best_epoch = held_loss, epoch
-                    best_weights = self.network.get_weights()
-                elif epoch - best_epoch >= patience:
+                if (held_loss := self._point(stopping, weights)["loss"]) < state.best_loss:
+                    state.best_loss, state.best_epoch = held_loss, epoch
+                    state.best_weights = self.network.get_weights()
+                elif epoch - state.best_epoch >= patience:
                     break
-        if best_weights:
-            self.network.set_weights(best_weights)
+        if state.best_weights:
+            self.network.set_weights(state.best_weights)
         elif loss > HOPELESS_LOSS:
             raise _diverged(loss, epoch)
 
-    def _train(self, rows: Array, class_weights: Array) -> Iterator[float]:
-        """Train from scratch, and yield the latest loss after each epoch."""
-        loop, settings = self._fresh_loop(), self._settings
+    def _train(
+        self,
+        loop: Loop,
+        state: FitState,
+        rows: Array,
+        class_weights: Array,
+        save_if_due: Callable[[], None],
+    ) -> Iterator[float]:
+        """Take the steps that are left, and yield the latest loss after each epoch."""
+        settings = self._settings
         # Filled up to one length, so that every fold fits the graph that the first one traced.
         resident = np.resize(rows if settings.shuffle else np.sort(rows), self._most_rows)
         tensors = (*map(tf.constant, self._examples(resident)), tf.constant(class_weights))
@@ -89,20 +117,30 @@ class KerasEstimator(Estimator):
         shuffler = random if settings.shuffle else None
         steps = math.ceil(len(rows) / self._batch_size)
 
-        def run(epochs: int) -> Iterator[float]:
-            taken = 0
-            for rates in learning_rates(settings, epochs * steps).reshape(epochs, steps):
+        def run(epochs: int, before: int) -> Iterator[float]:
+            schedule = learning_rates(settings, epochs * steps).reshape(epochs, steps)
+            for epoch, rates in enumerate(schedule, before):
+                # Drawn for the epochs of an earlier run too, so that the later ones draw alike.
                 batches = epoch_batches(len(rows), self._batch_size, shuffler)
-                for count, loss in loop.run(tensors, batches, rates, int(random.integers(2**31))):  # noqa: B007
-                    taken += count
-                    self._data.progress(taken / (epochs * steps))
+                seed = int(random.integers(2**31))
+                if epoch < state.epoch:
+                    continue
+                if state.steps:
+                    save_if_due()
+                for count, loss in loop.run(tensors, batches, rates, seed, state.steps % steps):  # noqa: B007
+                    state.steps += count
+                    if state.steps % steps:  # A whole epoch is scored before it is saved.
+                        save_if_due()
+                    self._data.progress((state.steps - before * steps) / (epochs * steps))
                 yield loss
 
-        yield from run(self._epochs)
-        if self._further_epochs:
+        def has_learned() -> bool:
             sample = self._examples(self._data.curve_rows(rows)[""])
-            if self._point({"": sample})["accuracy"] < LEARNED:
-                yield from run(self._further_epochs)
+            return self._point({"": sample})["accuracy"] >= LEARNED
+
+        yield from run(self._epochs, 0)
+        if self._further_epochs and (state.steps > self._epochs * steps or not has_learned()):
+            yield from run(self._further_epochs, self._epochs)
 
     def _examples(self, rows: Array) -> Examples:
         dataset = self._data.dataset

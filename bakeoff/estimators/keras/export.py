@@ -57,17 +57,18 @@ def holds_tensors(forward: Any) -> bool:
     )
 
 
+def nodes_of(traced: Any) -> list[Any]:
+    """The ops of a traced function, with those in its loops and inner functions."""
+    graph = traced.graph.as_graph_def()
+    return [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
+
+
 def _uses_xla_or_cudnn(forward: Any) -> bool:
     """Keras compiles grouped convolutions with XLA, and on a GPU gives LSTM and GRU to cuDNN."""
-    graph = forward.get_concrete_function().graph.as_graph_def()
-    nodes = [
-        *graph.node,
-        *(node for function in graph.library.function for node in function.node_def),
-    ]
     return any(
         node.op.startswith("CudnnRNN")
         or ("_XlaMustCompile" in node.attr and node.attr["_XlaMustCompile"].b)
-        for node in nodes
+        for node in nodes_of(forward.get_concrete_function())
     )
 
 

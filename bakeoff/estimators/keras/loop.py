@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from bakeoff.estimators.keras.backend import keras, tf
-from bakeoff.estimators.keras.settings import Augment, Neural
+from bakeoff.estimators.keras.export import nodes_of
+from bakeoff.estimators.keras.settings import Augment, Custom, Neural
 from bakeoff.serving.cells import Array
 
+ROWS_AT_ONCE = 1 << 14
 # XLA takes about a second to compile, and then saves a fraction of a millisecond a step.
 STEPS_THAT_REPAY_XLA = 1000
 # On a CPU, XLA's convolutions are dozens of times slower than TensorFlow's own.
@@ -24,6 +26,11 @@ XLA_LAYERS = (
     keras.layers.InputLayer,
     keras.layers.Rescaling,
     keras.layers.Reshape,
+)
+# How the names of TensorFlow's ops start that keep a state which nothing can read.
+OPS_WITH_HIDDEN_STATE = (
+    *("Random", "TruncatedNormal", "ParameterizedTruncatedNormal", "Multinomial"),
+    *("PyFunc", "EagerPyFunc"),
 )
 
 
@@ -42,31 +49,46 @@ class Loop:
         self._run = tf.function(
             self._steps, autograph=False, jit_compile=suits_xla and steps >= STEPS_THAT_REPAY_XLA
         )
+        self._is_inspected = not isinstance(settings, Custom)
+        self.has_only_own_state = True  # In `variables`. Known after the first step.
+
+    @property
+    def variables(self) -> list[Any]:
+        """The weights, the layers' random state and the optimizer's state."""
+        return [*self.network.variables, *self._optimizer.variables]
 
     def restart(self, fresh: Any) -> None:
         """Take over the weights and random state of a newly built twin of the network."""
-        for variable, value in zip(
-            (*self.network.variables, *self._optimizer.variables),
-            (*fresh.variables, *self._fresh_optimizer),
-            strict=True,
-        ):
+        values = (*fresh.variables, *self._fresh_optimizer)
+        for variable, value in zip(self.variables, values, strict=True):
             variable.assign(value)
 
     def run(
-        self, data: tuple[Any, Any, Any], batches: Array, rates: Array, seed: int
+        self, data: tuple[Any, Any, Any], batches: Array, rates: Array, seed: int, first: int = 0
     ) -> Iterator[tuple[int, float]]:
         """Take a step for each batch. Now and then, yield the steps taken and their mean loss.
 
         `data` holds the features and label of every row, and the weight of each class.
+        The batches before `first` were taken by an earlier run.
         """
-        at_once = int(np.clip((1 << 14) // batches.shape[1], 1, 512))
-        for start in range(0, len(batches), at_once):
+        at_once = int(np.clip(ROWS_AT_ONCE // batches.shape[1], 1, 512))
+        for start in range(first, len(batches), at_once):
             count = min(at_once, len(batches) - start)
             # Padded to one shape, so that XLA compiles once.
             part = np.resize(batches[start : start + count], (at_once, batches.shape[1]))
             own_rates = np.resize(rates[start : start + count], at_once)
-            numbers = np.array([count, seed, start], np.int32)
-            yield count, float(self._run(*data, part, own_rates, numbers)) / count
+            arguments = *data, part, own_rates, np.array([count, seed, start], np.int32)
+            loss = float(self._run(*arguments)) / count
+            if not self._is_inspected:
+                self._inspect(self._run.get_concrete_function(*arguments))
+            yield count, loss
+
+    def _inspect(self, traced: Any) -> None:
+        own = {id(variable.value) for variable in self.variables}
+        self._is_inspected = True
+        self.has_only_own_state = all(
+            id(variable) in own for variable in traced.variables
+        ) and not any(node.op.startswith(OPS_WITH_HIDDEN_STATE) for node in nodes_of(traced))
 
     def _steps(
         self, features: Any, labels: Any, weights: Any, batches: Any, rates: Any, numbers: Any

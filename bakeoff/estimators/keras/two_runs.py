@@ -24,6 +24,7 @@ from bakeoff.tasks.classification.calibration import fit_calibration
 SLICE_ROWS = 1_000  # At most a tenth of the rows, and at least a fiftieth.
 CLEAN = 0.3  # Of a blind guess's loss: below it there is little noise to memorise.
 CURVED = 0.88  # Of a linear model's loss: below it there is more for a network to find.
+SHORT_SHARE = 0.1  # Of the progress shown: half way to where a search first looks.
 MANY_CLASSES = 12  # A short run is too short for more, and a linear model slow.
 
 
@@ -49,7 +50,13 @@ class TwoRuns(Estimator):
             # The long run is the one that a search may stop, so `predict` must follow it.
             self._chosen, self._output = estimator, ClassOutput(data.dataset.schema.classes)
             watch = curves[estimator].append if data.watch else None
-            progress = data.progress if estimator is self._long else lambda share: None
+
+            def progress(share: float) -> None:
+                if estimator is self._long:
+                    data.progress(max(share, SHORT_SHARE + share / 2))
+                elif rows is kept:
+                    data.progress(SHORT_SHARE * share)
+
             estimator.fit(replace(data, train=rows, watch=watch, progress=progress))
 
         if not (len(kept) and len(self._slice)):  # Too few groups or times to spare any.
