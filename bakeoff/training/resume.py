@@ -34,5 +34,6 @@ def save_fold(checkpoint: Checkpoint, result: FoldResult) -> None:
 
 
 def load_fold(checkpoint: Checkpoint) -> FoldResult | None:
-    state = checkpoint.load()
-    return state and FoldResult(state.arrays[0], state.values, *state.arrays[1:])
+    if not (state := checkpoint.load()):
+        return None
+    return FoldResult(state.arrays[0], state.values, *state.arrays[1:])
