@@ -57,6 +57,18 @@ def replace_file(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def link_file(source: Path, target: Path) -> None:
+    """Have both names share one copy, where the file system allows it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        draft.hardlink_to(source.resolve())
+    except OSError:
+        shutil.copyfile(source, draft)
+    draft.replace(target)
+    draft.unlink(missing_ok=True)  # Renaming does nothing if the two were one file already.
+
+
 def files_in(folder: Path) -> list[str]:
     """Every file under a folder, by its path from there."""
     start = len(str(folder)) + 1

@@ -1,5 +1,6 @@
 """Where a project keeps things. Paths are relative to its root, where DVC runs every stage."""
 
+import os
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
@@ -33,7 +34,15 @@ CACHE_KEYS = Path(".bakeoff/cache-keys")
 TIMINGS = Path(".bakeoff/timings")
 TRAINED_EARLY = Path(".bakeoff/trained-early")
 CHECKPOINTS = Path(".bakeoff/checkpoints")
+BACKBONES = Path(".bakeoff/backbones")
+EMBEDDINGS = Path(".bakeoff/embeddings")
 SEARCHES = Path(".bakeoff/searches")
 SEEN_DATA = Path(".bakeoff/seen-data.json")
 
 EXAMPLES = ("mnist-csv", "optdigits", "mnist-png", "iris", "penguins")  # In bakeoff's examples/.
+
+
+def project_root() -> Path:
+    """The real root, also for `dvc exp run --temp` and `--queue`, which run in a copy."""
+    root = Path(os.environ.get("DVC_ROOT", ".")).resolve()
+    return root if Path.cwd().is_relative_to(root / ".dvc") else Path.cwd()

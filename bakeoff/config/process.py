@@ -17,6 +17,7 @@ QUIET_AND_OFFLINE = {
     "DO_NOT_TRACK": "true",
     "DVC_NO_ANALYTICS": "true",
     "GX_ANALYTICS_ENABLED": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     # Threads that spin while they wait make boosting many times slower on a busy machine.
     "OMP_WAIT_POLICY": "PASSIVE",

@@ -17,6 +17,7 @@ from bakeoff.data.holdout import hold_out
 from bakeoff.data.split import Split
 from bakeoff.estimators.checkpoint import Checkpoint
 from bakeoff.serving.cells import Array
+from bakeoff.serving.embedding import Backbone
 from bakeoff.serving.encoder import Encoder
 from bakeoff.serving.schema import Rows, Schema
 from bakeoff.tasks.classification.goal import Goal
@@ -49,6 +50,8 @@ class Workload:
     fold_encoders: list[Encoder]
     threads: int
     goal: Goal = field(default_factory=Goal)
+    # Those found so far, by their settings: a cluster's workers lack the files to find them by.
+    backbones: dict[str, dict[str, Backbone]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -216,6 +219,14 @@ class SingleModel(AnyVariant):
     def custom_file(self) -> Path | None:
         """The user's code that builds the model."""
         return None
+
+    def own_files(self) -> list[Path]:
+        """The user's files, other than code, from which the model is made."""
+        return []
+
+    def backbones(self, workload: Workload) -> dict[str, Backbone]:
+        """By the name of the graph's input that each feeds."""
+        return {}
 
     def libraries(self) -> tuple[str, ...]:
         """`LIBRARIES`, and any that these settings add."""

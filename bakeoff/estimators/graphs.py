@@ -18,7 +18,7 @@ OPSETS = {"": 18, "ai.onnx.ml": 3}
 class Graph:
     """Built a node at a time."""
 
-    inputs: dict[str, int]  # Their widths, by the names of the encoder's forms.
+    inputs: dict[str, int]  # Their widths, by the names of the encoder's forms; 0 for any.
     nodes: list[NodeProto] = field(default_factory=list)
     weights: list[TensorProto] = field(default_factory=list)
 
@@ -31,14 +31,15 @@ class Graph:
 
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
-        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        if array.dtype != np.int8:
+            array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
         self.weights.append(numpy_helper.from_array(array, f"w{len(self.weights)}"))
         return self.weights[-1].name
 
     def model(self, result: str, classes: int) -> ModelProto:
         nodes = [*self.nodes, helper.make_node("Identity", [result], ["probabilities"])]
         *given, output = (
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width or None])
             for name, width in (*self.inputs.items(), ("probabilities", classes))
         )
         graph = helper.make_graph(nodes, "bakeoff", given, [output], self.weights)

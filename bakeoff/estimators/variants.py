@@ -5,16 +5,19 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from bakeoff.config.errors import UserError, did_you_mean
+from bakeoff.config.files import digest_of_files
 from bakeoff.config.sections import known_name
-from bakeoff.estimators.base import AnyVariant, SearchSpace
+from bakeoff.estimators.base import AnyVariant, SearchSpace, Workload
 from bakeoff.estimators.boosted import Boosted
 from bakeoff.estimators.forest import Forest
 from bakeoff.estimators.keras.settings import Cnn, Custom, Mlp, Tabular
 from bakeoff.estimators.linear import Linear
+from bakeoff.estimators.pretrained.settings import Pretrained
 from bakeoff.estimators.scikit.settings import Scikit
+from bakeoff.serving.embedding import Backbone
 from bakeoff.serving.schema import Schema
 
-Member = Mlp | Cnn | Tabular | Custom | Boosted | Linear | Forest | Scikit
+Member = Mlp | Cnn | Tabular | Custom | Boosted | Linear | Forest | Scikit | Pretrained
 
 
 class Ensemble(AnyVariant):
@@ -72,6 +75,15 @@ def members_of(variant: Variant) -> list[Member]:
 
 def uses_custom_code(variant: Variant) -> bool:
     return any(member.custom_file() for member in members_of(variant))
+
+
+def own_files_digest(variant: Variant) -> list[str]:
+    files = [member.own_files() for member in members_of(variant)]
+    return [digest_of_files(own) for own in files if own]
+
+
+def backbones_of(variant: Variant, workload: Workload) -> dict[str, Backbone]:
+    return {k: v for member in members_of(variant) for k, v in member.backbones(workload).items()}
 
 
 def check_suits(name: str, variant: Variant, schema: Schema) -> None:

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import get_args
 
 from bakeoff.config import files, layout
-from bakeoff.estimators.variants import Member, members_of, uses_custom_code
+from bakeoff.estimators.variants import Member, members_of, own_files_digest, uses_custom_code
 from bakeoff.params import Params
 from bakeoff.pipeline import stages
 from bakeoff.workspace import imports, installation
@@ -60,6 +60,7 @@ def train_keys(params: Params) -> dict[str, CacheKey]:
     key_for, custom, keys = cache(partial(_key, "train", {})), cache(custom_code), {}
     for name, variant in params.variants.items():
         own = {"variant": variant.model_dump(), "custom": uses_custom_code(variant) and custom()}
+        own["files"] = own_files_digest(variant)
         members = members_of(variant)
         key = key_for(frozenset(map(type, members)))
         used = installation.library_versions(x for member in members for x in member.libraries())

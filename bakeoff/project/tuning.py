@@ -12,6 +12,7 @@ from bakeoff.params import Params
 from bakeoff.pipeline.cache_keys import train_keys
 from bakeoff.pipeline.runner import default_processes, prepare_data
 from bakeoff.tracking.store import open_store
+from bakeoff.training.embedding import embed_for_training
 from bakeoff.training.executors import local
 from bakeoff.training.executors.cluster import open_executor, require_dask
 from bakeoff.training.search.space import Space, check_space_exportable, check_space_suits, space_of
@@ -40,7 +41,8 @@ def search(
     check_space_suits(name, space, workload.dataset.schema)
     digest = search_digest(params, space, workload, digest_of_value(train_keys(params)[name]))
     workers = min(workers or default_processes(params.threads), count)
-    pool = open_executor(local.WorkerState(workload), scheduler, workers)
+    files = embed_for_training(workload, space.base, scheduler)
+    pool = open_executor(local.WorkerState(workload), scheduler, workers, files)
     with open_journal(name, digest) as journal, pool as executor:
         check_space_exportable(name, space, executor)
         if earlier := len(read_trials(journal)):

@@ -25,6 +25,7 @@ from bakeoff.serving.schema import Rows
 from bakeoff.statistics.metric import Metric, Predictions
 from bakeoff.statistics.spending import error_to_spend
 from bakeoff.tracking.candidates import Candidate, candidate
+from bakeoff.training.embedding import use_cache
 from bakeoff.training.evaluate import score_as_served
 from bakeoff.training.model_folder import has_installed_code
 from bakeoff.training.results import load_training
@@ -61,6 +62,7 @@ def score_test_rows(params: Params, dataset: Dataset, test: Array, folder: Path)
     seen[unseen] = model.recognises(rows.take(unseen))
     rows = rows.take(np.searchsorted(wanted, test))
 
+    use_cache(model, rows)
     probabilities = score_as_served(model, dataset, rows)
     todays_position = np.array([classes.index(name) for name in model.schema.classes])
     predicted = todays_position[model.output.decide(probabilities)]

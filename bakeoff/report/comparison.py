@@ -10,6 +10,7 @@ from bakeoff.params import Params
 from bakeoff.report.escaping import one_line
 from bakeoff.statistics.metric import Predictions, Scores
 from bakeoff.tasks.classification.goal import Goal
+from bakeoff.training.model_folder import graph_bytes
 from bakeoff.training.results import Training, load_evaluation, load_metrics, load_training
 
 
@@ -45,7 +46,7 @@ def load_comparison(params: Params) -> Comparison:
     for name in params.variants:
         metrics = load_metrics(name)
         if metrics.status == "ok":
-            size = (layout.MODELS / name / "model.onnx").stat().st_size
+            size = graph_bytes(layout.MODELS / name)
             held_out = load_evaluation(name).validation
             finished[name] = Finished(load_training(name), held_out, metrics.test, size)
         else:

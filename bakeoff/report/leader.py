@@ -9,6 +9,7 @@ from bakeoff.report.thresholds import Thresholds, view_thresholds
 from bakeoff.report.weak_segments import WeakSegments, find_weak_segments
 from bakeoff.serving.cells import Array
 from bakeoff.serving.loading import load_model
+from bakeoff.training.embedding import use_cache
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class LeaderView:
 def view_leader(comparison: Comparison, name: str, units: Array | None) -> LeaderView:
     schema, goal, variant = comparison.dataset.schema, comparison.goal, comparison.finished[name]
     model = load_model(layout.MODELS / name, variant.training.threads)
+    use_cache(model)
     predictions, positive, cut = variant.held_out[0], goal.positive, model.output.cut
     thresholds = None
     if positive is not None and cut is not None:

@@ -14,6 +14,8 @@ from .drift import DriftColumns, DriftReference, drift_reference
 from .schema import Rows, Schema
 
 DRIFT_ROWS = 20_000
+# These forms are "standard", less the types that their models read as n-grams or embeddings.
+READ_APART = {"linear": ("text",), "head": ("text", "image")}
 LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -67,8 +69,12 @@ class Encoder:
 
     def encode(self, schema: Schema, rows: Rows, form: str) -> Array:
         """The model's input named `form`."""
-        blocks = schema.blocks(rows)
-        features = [kind.encode(blocks[name], form) for name, kind in self.fitted.items()]
+        blocks, apart = schema.blocks(rows), READ_APART.get(form, ())
+        features = [
+            kind.encode(blocks[name], "standard" if apart else form)
+            for name, kind in self.fitted.items()
+            if name not in apart
+        ]
         parts = [
             part for alike in zip(*features, strict=True) for part in alike if part is not None
         ]

@@ -27,7 +27,7 @@ class Format1Model(Model):
     def __init__(self, folder: Path, threads: int = 0, version: int | None = None) -> None:
         runtime = import_path(folder / "runtime.py")
         own = self._own = runtime.Model(folder, threads)
-        self.folder, self.version = folder, version
+        self.folder, self.version, self.embedders = folder, version, {}
         self.schema = replace(Schema(*astuple(own.schema)), spellings={}, upright=False)
         self.output = ClassOutput(own.classes, threshold=own.threshold)
         for name in ("check", "score"):

@@ -16,6 +16,7 @@ MOST_WORDS = 1_000  # Of a text.
 MOST_CHARACTERS = 300  # A longer text has words enough to go by.
 SIZES = range(2, 6)  # Of character n-grams.
 TEXTS_A_BATCH = 1_000
+NGRAM_INPUTS = ("ngram_places", "ngram_values")  # Of a graph.
 # Han, kana, Thai, Lao, Myanmar and Khmer put no space between words, so each letter counts as one.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from bakeoff.config.errors import UserError
+from bakeoff.config.layout import project_root
 
 SQLITE = "sqlite:///"
 SERVERS = ("http://", "https://")
@@ -32,12 +33,6 @@ class Location:
         for secret in filter(None, [password or user, *options]):
             text = text.replace(secret, "***").replace(unquote(secret), "***")
         return text
-
-
-def project_root() -> Path:
-    """The real root, also for `dvc exp run --temp` and `--queue`, which run in a copy."""
-    root = Path(os.environ.get("DVC_ROOT", ".")).resolve()
-    return root if Path.cwd().is_relative_to(root / ".dvc") else Path.cwd()
 
 
 def sqlite_uri(database: Path) -> str:

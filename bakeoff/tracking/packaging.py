@@ -10,6 +10,7 @@ from bakeoff.config import layout
 from bakeoff.config.files import read_json
 from bakeoff.params import Params
 from bakeoff.tracking import local_store
+from bakeoff.tracking import shared_backbones as shared
 from bakeoff.tracking.lineage import Lineage, save_lineage
 from bakeoff.tracking.location import find_store
 from bakeoff.tracking.store import Store, load_mlflow
@@ -23,7 +24,9 @@ def save_model(source: Path, target: Path) -> None:
 
     stored = read_json(source / "model.json")
     libraries = ["mlflow", "numpy", "onnxruntime", "pandas"]
-    libraries += ["pillow"] if stored["schema"]["image"] else []
+    has_images = stored["schema"]["image"] or "image" in stored["schema"]["columns"].values()
+    libraries += ["pillow"] if has_images else []
+    libraries += {"tokenizers" for own in stored.get("backbones", {}).values() if own["tokenizer"]}
     switches = [ParamSpec(name, "boolean", False) for name in ("force", "explain")]
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as copies:
         if stored["format"] == 1:  # It has no loader of its own.
@@ -52,8 +55,10 @@ def log_model(store: Store, run: Any, params: Params, lineage: Lineage) -> Any:
         folder = Path(scratch, "model")
         save_model(layout.MODELS / lineage.variant, folder)
         save_lineage(params, lineage, folder)
+        shared.leave_pointers(store, run.info.experiment_id, folder)
         model = client.create_logged_model(run.info.experiment_id, "model", run_id, lineage.tags())
         client.log_model_artifacts(model.model_id, str(folder))
+    shared.link_copies(store, model.artifact_location)
     client.finalize_logged_model(model.model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(model.model_id, 0)])
     return model

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, scoring_server
@@ -23,6 +24,10 @@ class ServedModel(PythonModel):  # type: ignore[misc]
         code = Path(context.artifacts["serving"])
         number = code.parents[1] / "version.json"  # Written when the model is registered.
         version = json.loads(number.read_bytes())["version"] if number.is_file() else None
+        # On a server, a model that was never registered says where its backbone is.
+        for pointer in code.parent.glob("backbones/*.uri"):
+            if not pointer.with_suffix("").is_file():
+                download_artifacts(pointer.read_text("utf-8"), dst_path=str(pointer.parent))
         load_model = runpy.run_path(str(code / "loading.py"))["load_model"]
         self.model = load_model(code.parent, version=version)
         _keep_text_of_csv()

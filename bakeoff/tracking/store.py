@@ -32,6 +32,11 @@ class Store:
     location: Location
     client: Any  # An MlflowClient.
 
+    def repository(self, uri: str) -> Any:
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        return get_artifact_repository(uri, tracking_uri=self.location.uri)
+
     def has_files(self, artifact_uri: str) -> bool:
         """False when a local store has lost this folder, as after `git clean`."""
         is_path = self.location.database is not None and Path(artifact_uri).is_absolute()

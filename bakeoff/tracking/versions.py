@@ -11,7 +11,9 @@ from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.config.files import files_in, write_json
 from bakeoff.params import Params
+from bakeoff.serving.embedding import FOLDER
 from bakeoff.tracking import names
+from bakeoff.tracking import shared_backbones as shared
 from bakeoff.tracking.candidates import Candidate
 from bakeoff.tracking.card import model_card
 from bakeoff.tracking.lineage import lineages_of
@@ -112,6 +114,8 @@ def download(store: Store, version: int, path: str, scratch: Path) -> Path:
 
 def are_lost(store: Store, version: int) -> bool:
     found = _names(store, version, names.SERVED_FOLDER)
+    if FOLDER in found and shared.only_pointed_at(_names(store, version, shared.PLACE)):
+        return True
     return not found.issuperset(DATA_FILES) or found.isdisjoint(CODE)
 
 
@@ -135,6 +139,7 @@ def restore(store: Store, version: int, served: Path) -> None:
         last = (model / names.SERVED_FOLDER / "model.json").rename(Path(scratch, "model.json"))
         _repository(store, version).log_artifacts(str(model))
         _repository(store, version).log_artifact(str(last), names.SERVED_FOLDER)
+    shared.link_copies(store, _uri(store, version))
 
 
 def _copy_from_dvc(digest: str, target: Path) -> bool:
@@ -161,9 +166,7 @@ def _uri(store: Store, version: int) -> str:
 
 
 def _repository(store: Store, version: int) -> Any:
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-    return get_artifact_repository(_uri(store, version), tracking_uri=store.location.uri)
+    return store.repository(_uri(store, version))
 
 
 def _names(store: Store, version: int, folder: str | None) -> set[str]:

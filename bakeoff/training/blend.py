@@ -12,8 +12,10 @@ from bakeoff.estimators import graphs
 from bakeoff.estimators.base import Unexportable, Workload
 from bakeoff.estimators.variants import Blend
 from bakeoff.serving.class_output import ClassOutput
+from bakeoff.serving.embedding import FOLDER, Backbone
 from bakeoff.training.export import Sources, export_model, recipe_of
 from bakeoff.training.heads import fit_head
+from bakeoff.training.model_folder import link_backbones
 from bakeoff.training.results import Training, load_trained, load_training
 
 
@@ -32,9 +34,10 @@ def blend_variants(
     head = fit_head(workload, blend, sources.held_out[0], slice(None))
     weights = dict(zip(names, head.weights.tolist(), strict=True))
     kept = [name for name in names if weights[name]]
+    stored = {name: read_json(folders[name] / "model.json") for name in kept}
     graph = graphs.blend(
         [onnx.load(folders[name] / "model.onnx") for name in kept],
-        [ClassOutput(**read_json(folders[name] / "model.json")["output"]) for name in kept],
+        [ClassOutput(**stored[name]["output"]) for name in kept],
         [weights[name] for name in kept],
     )
     layers = [
@@ -42,8 +45,13 @@ def blend_variants(
         for name in kept
         for layer in trainings[name].layers
     ]
+    backbones = {}
+    for name in kept:
+        own = {key: Backbone(**keys) for key, keys in stored[name]["backbones"].items()}
+        link_backbones(own.values(), folders[name] / FOLDER, target)
+        backbones |= own
     return replace(
-        export_model(workload, blend, sources, head, graph, layers, target),
+        export_model(workload, blend, sources, head, graph, layers, backbones, target),
         recipe=recipe_of(workload, blend, [trainings[name].recipe for name in names]),
         weights={
             name: round(weights[name], 3) for name in sorted(names, key=lambda n: -weights[n])

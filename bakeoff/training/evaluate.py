@@ -21,6 +21,7 @@ from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks.classification.decision import HAVE_A_RULE
 from bakeoff.tasks.classification.scores import confusion_matrix
 from bakeoff.tasks.table import task_of
+from bakeoff.training.embedding import use_cache
 from bakeoff.training.results import (
     Confusion,
     Evaluation,
@@ -44,8 +45,10 @@ def evaluate_variant(name: str) -> bool:
     dataset, split = load_dataset(), load_split()
     model = load_model(layout.MODELS / name, training.threads)
     trained = load_trained(layout.MODELS / name)
+    timed = trained.rows[: TIMED_ROWS // 3 if model.embedders else TIMED_ROWS]
+    save_row_seconds(name, _seconds_a_row(model, dataset.rows.take(timed)))
+    use_cache(model, dataset.rows.take(split.test))
     _check_export(name, model.score(dataset.rows.take(trained.rows)), trained.probabilities)
-    save_row_seconds(name, _seconds_a_row(model, dataset.rows.take(trained.rows[:TIMED_ROWS])))
 
     def as_served(rows: Array) -> Predictions:
         probabilities = score_as_served(model, dataset, dataset.rows.take(rows))

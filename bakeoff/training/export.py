@@ -12,8 +12,9 @@ from onnx import ModelProto
 from bakeoff.config import layout
 from bakeoff.config.files import digest_of_value, write_json
 from bakeoff.estimators.base import Layer, Workload
-from bakeoff.estimators.variants import Variant, members_of, uses_custom_code
+from bakeoff.estimators.variants import Variant, members_of, own_files_digest, uses_custom_code
 from bakeoff.serving.cells import Array
+from bakeoff.serving.embedding import Backbone
 from bakeoff.serving.model import FORMAT
 from bakeoff.tasks.classification.decision import HAVE_A_RULE
 from bakeoff.training.heads import Head, cross_fitted
@@ -45,6 +46,7 @@ def export_model(
     head: Head,
     graph: ModelProto,
     layers: list[Layer],
+    backbones: dict[str, Backbone],
     folder: Path,
 ) -> Training:
     schema, probes = workload.dataset.schema, plan_probes(workload)
@@ -62,6 +64,7 @@ def export_model(
     np.savez(folder / "predictions.npz", **vars(trained))
     (folder / "model.onnx").write_bytes(graph.SerializeToString(deterministic=True))
     parts = {"schema": schema, "encoder": workload.final_encoder, "output": head.output}
+    parts["backbones"] = dict(sorted(backbones.items()))
     write_json(folder / "model.json", {"format": FORMAT} | parts, compact=True)
     shutil.copyfile(layout.SEEN, folder / "seen.npz")
     return Training(
@@ -70,7 +73,7 @@ def export_model(
         parameters=sum(layer.parameters for layer in layers),
         temperature=head.output.temperature,
         layers=layers,
-        shifted=probes.accuracy_when_moved(probed),
+        shifted={} if backbones else probes.accuracy_when_moved(probed),
         importance=probes.importance(probed, head.output),
         support=None if schema.image else sole_support(probes.names, probed, probes.labels, sizes),
         goal=workload.goal,
@@ -89,5 +92,5 @@ def recipe_of(workload: Workload, variant: Variant, blended: Sequence[str] = ())
     software = installation.library_versions(["bakeoff", *libraries])
     custom = custom_code() if uses_custom_code(variant) else {}
     rule = workload.goal if workload.goal.metric_name in HAVE_A_RULE else None
-    settings = [variant.model_dump(), rule, sorted(blended)]
+    settings = [variant.model_dump(), rule, sorted(blended), *own_files_digest(variant)]
     return digest_of_value([dataset.digest, rows, settings, custom, software])

@@ -1,16 +1,19 @@
 """A model's folder: the files that serve it, and their digest."""
 
+import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
-from bakeoff.config.files import digest_of_files, files_in, read_json
+from bakeoff.config.files import digest_of_files, files_in, link_file, read_json
+from bakeoff.serving.embedding import FOLDER, Backbone
 from bakeoff.serving.loading import PACKAGE, code_digest, source_files
 
 DATA_FILES = ("model.onnx", "seen.npz", "model.json")
 CODE = ("runtime.py", PACKAGE.name)  # Of format 1, and of format 2.
+BACKBONE_FILE = re.compile(rf"{FOLDER}/[0-9a-f]{{64}}\.\w+")
 
 
 def served_among(names: Iterable[str]) -> list[str]:
@@ -18,7 +21,8 @@ def served_among(names: Iterable[str]) -> list[str]:
     names = set(names)
     code = [name for name in names if name.partition("/")[0] in CODE and name.endswith(".py")]
     code = [CODE[0]] if CODE[0] in code else sorted(code)
-    return [*code, *DATA_FILES] if code and names.issuperset(DATA_FILES) else []
+    backbones = sorted(name for name in names if BACKBONE_FILE.fullmatch(name))
+    return [*code, *DATA_FILES, *backbones] if code and names.issuperset(DATA_FILES) else []
 
 
 def served_files(folder: Path) -> list[str]:
@@ -34,6 +38,16 @@ def copy_files(files: dict[str, Path], target: Path) -> None:
 
 def copy_serving_code(target: Path) -> None:
     copy_files({str(p.relative_to(PACKAGE.parent)): p for p in source_files(PACKAGE)}, target)
+
+
+def link_backbones(backbones: Iterable[Backbone], source: Path, folder: Path) -> None:
+    for name in (name for backbone in backbones for name in backbone.files):
+        link_file(source / name, folder / FOLDER / name)
+
+
+def graph_bytes(folder: Path) -> int:
+    """The size of a model's graph and its backbones."""
+    return sum(path.stat().st_size for path in (folder / "model.onnx", *folder.glob(f"{FOLDER}/*")))
 
 
 def trained_folder(variant: str, root: Path = Path()) -> Path:

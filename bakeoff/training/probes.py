@@ -37,10 +37,12 @@ class Probes:
     def labels(self) -> Array:
         return np.asarray(self.workload.dataset.labels[np.concatenate(self.rows)])
 
-    def run(self, predict: Predict, fold: int) -> Array:
+    def run(self, predict: Predict, fold: int, embeds: bool) -> Array:
         """Probabilities by change, row and class. For a table, the last has the rows whole."""
         dataset = self.workload.dataset
         rows = dataset.rows.take(self.rows[fold])
+        if dataset.schema.image and embeds:  # Each moved image would cost the backbone's time.
+            return np.stack([predict(rows)] * len(self.changes))
         if shape := dataset.schema.image:
             return np.stack([predict(_moved(rows, shape, pixels)) for pixels in self.changes])
         donors = np.random.default_rng(0).permutation(self.workload.split.folds[fold].validation)
@@ -108,7 +110,7 @@ def _moved(rows: Rows, shape: list[int], distance: int) -> Rows:
     for turn, (down, right) in enumerate(((0, 1), (2, 1), (1, 0), (1, 2))):
         window = padded[turn::4, down * distance :, right * distance :]
         moved[turn::4] = window[:, : shape[0], : shape[1]]
-    return numeric_rows(moved, rows.originals)
+    return numeric_rows(moved)
 
 
 def _most_telling(rows: Rows, labels: Array) -> list[int]:

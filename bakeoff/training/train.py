@@ -14,16 +14,19 @@ from bakeoff.config.process import note
 from bakeoff.config.progress import progress
 from bakeoff.estimators.base import Diverged, FitData, Layer, Unexportable, Workload
 from bakeoff.estimators.checkpoint import Checkpoint
+from bakeoff.estimators.embedding_cache import backbone_folder
 from bakeoff.estimators.graphs import join
 from bakeoff.estimators.keras.settings import Custom
-from bakeoff.estimators.variants import Blend, Variant, check_suits, members_of
+from bakeoff.estimators.variants import Blend, Variant, backbones_of, check_suits, members_of
 from bakeoff.params import Params
 from bakeoff.training import resume, reuse
 from bakeoff.training.blend import blend_variants
+from bakeoff.training.embedding import embed_for_training
 from bakeoff.training.executors import local
-from bakeoff.training.executors.cluster import open_executor
+from bakeoff.training.executors.cluster import Files, open_executor
 from bakeoff.training.export import Sources, export_model, recipe_of, rows_to_check
 from bakeoff.training.heads import fit_head
+from bakeoff.training.model_folder import link_backbones
 from bakeoff.training.results import Training, save_training, save_training_seconds
 from bakeoff.training.trainer import (
     FoldResult,
@@ -49,6 +52,7 @@ def _train(params: Params, workload: Workload, name: str, parent: Path) -> None:
         note(str(warning))
     try:
         check_exportable(workload, variant)
+        files = embed_for_training(workload, variant, os.getenv(local.SCHEDULER_VARIABLE))
         started = time.perf_counter()
         if isinstance(variant, Blend):
             training = blend_variants(workload, variant, folders, folder)
@@ -56,7 +60,7 @@ def _train(params: Params, workload: Workload, name: str, parent: Path) -> None:
             work = "weighed " + ", ".join(f"{k} {v:.0%}" for k, v in training.weights.items() if v)
             note(f"{name}: {work} in {seconds:.1f} s")
         else:
-            repeats = fit_all(trainer, params, name)
+            repeats = fit_all(trainer, params, name, files)
             seconds = time.perf_counter() - started
             training = _export(trainer, repeats, folder)
             size = f"{training.parameters:,} parameters"
@@ -101,15 +105,19 @@ def _export(trainer: Trainer, repeats: list[list[FoldResult]], folder: Path) -> 
         layers += [replace(row, name=f"{member} {row.name}".strip()) for row in estimator.layers()]
     head = fit_head(workload, variant, sources.held_out[0], slice(None))
     graph = join(graphs, len(workload.dataset.schema.classes))
+    backbones = backbones_of(variant, workload)
+    link_backbones(backbones.values(), backbone_folder(), folder)
     return replace(
-        export_model(workload, variant, sources, head, graph, layers, folder),
+        export_model(workload, variant, sources, head, graph, layers, backbones, folder),
         recipe=recipe_of(workload, variant),
         curves=repeats[0][0].curves,
         device=trainer.device,
     )
 
 
-def fit_all(trainer: Trainer, params: Params, name: str) -> list[list[FoldResult]]:
+def fit_all(
+    trainer: Trainer, params: Params, name: str, files: Files | None = None
+) -> list[list[FoldResult]]:
     """Each repeat's folds. The trainer is left holding the model to export."""
     folds = len(trainer.workload.split.folds)
     jobs = [(repeat, fold) for repeat in range(params.repeats) for fold in range(folds)]
@@ -140,7 +148,7 @@ def fit_all(trainer: Trainer, params: Params, name: str) -> list[list[FoldResult
     state = local.WorkerState(trainer.workload, advance, trainer)
     with (
         progress(name, len(jobs) + 1, start=len(results)) as reach,
-        open_executor(state, scheduler) as executor,
+        open_executor(state, scheduler, files=files) as executor,
     ):
         for job in waiting:
             checkpoint = None if scheduler else checkpoints[job]  # Workers share no disk.

@@ -10,7 +10,7 @@ from bakeoff.data.normalize import load_encoders
 from bakeoff.data.split import load_split
 from bakeoff.estimators.base import FitData, Point, Workload
 from bakeoff.estimators.checkpoint import Checkpoint
-from bakeoff.estimators.variants import Variant, members_of
+from bakeoff.estimators.variants import Variant, backbones_of, members_of
 from bakeoff.params import Params
 from bakeoff.serving.cells import Array
 from bakeoff.serving.schema import Rows
@@ -85,7 +85,8 @@ class Trainer:
         probabilities = self.predict(dataset.rows.take(fold.validation))
         if not describe:
             return FoldResult(probabilities)
-        probed = plan_probes(self.workload).run(self.predict, index)
+        embeds = bool(backbones_of(self.variant, self.workload))
+        probed = plan_probes(self.workload).run(self.predict, index, embeds)
         return FoldResult(probabilities, curves, probed)
 
 

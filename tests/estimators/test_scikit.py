@@ -16,7 +16,7 @@ from bakeoff.estimators.scikit.building import build, parts_of
 from bakeoff.estimators.scikit.settings import SEARCH_SPACES
 from bakeoff.estimators.variants import check_suits
 from bakeoff.pipeline.cache_keys import train_keys
-from bakeoff.serving.model import open_session
+from bakeoff.serving.session import open_session
 from bakeoff.training.executors.cluster import open_executor
 from bakeoff.training.executors.local import WorkerState
 from bakeoff.training.search.space import check_space_exportable, check_space_suits, space_of

@@ -23,7 +23,7 @@ from bakeoff.estimators.keras.internals import all_layers, wrap_call
 from bakeoff.estimators.keras.networks import build_network, forward_pass, input_form
 from bakeoff.estimators.keras.settings import Custom, resolve
 from bakeoff.serving.cells import Array
-from bakeoff.serving.model import open_session
+from bakeoff.serving.session import open_session
 from bakeoff.workspace.imports import own_modules_unloaded
 
 ROWS_TO_CHECK = 16

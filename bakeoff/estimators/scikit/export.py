@@ -13,7 +13,7 @@ from sklearn.svm import SVC, NuSVC
 from bakeoff.estimators.graphs import OPSETS, Graph, join
 from bakeoff.estimators.scikit.building import parts_of
 from bakeoff.serving.cells import Array
-from bakeoff.serving.model import open_session
+from bakeoff.serving.session import open_session
 
 FEATURES = "features"
 LEAST_PROBABILITY = 1e-6  # Calibration takes the logarithm.

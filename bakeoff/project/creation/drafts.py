@@ -14,19 +14,10 @@ import numpy as np
 from bakeoff.config.process import usable_cores
 from bakeoff.config.sections import DataParams, yaml_line
 from bakeoff.data.dataset import Dataset
-from bakeoff.data.split import Split
 from bakeoff.serving.cells import Array
 from bakeoff.serving.columns.number import magnitudes
-from bakeoff.serving.schema import Schema
 from bakeoff.serving.spelling import IN_DOUBT, Spelling
 
-SMALL = 2_000  # Below this many rows, one validation split cannot rank close variants.
-FOLDED_ROWS, FOLDED_CELLS = 50_000, 3_000_000  # Up to here, three folds take seconds.
-ROWS_TO_RANK_ON = 200  # Of a rare class. If one split would hold fewer, folds are worth their time.
-AMPLE_POSITIVES = 500  # With fewer to test on, the gate seldom proves a gain in average precision.
-# Boosting grows a tree for each class in each round; a forest keeps each class in each leaf.
-MOST_CLASSES = {"boosted": 12, "forest": 100}
-LOPSIDED = 0.3  # The smallest class against the largest: with two classes, a 23% minority.
 INTRODUCTION = (
     "# What the data must look like. `dvc repro` stops on data that does not. Edit freely."
 )
@@ -39,39 +30,6 @@ EXPECTATIONS = """\
 #   - {type: expect_table_row_count_to_be_between, min_value: 100}
 expectations:
 """
-
-
-def choose_variants(schema: Schema) -> dict[str, dict[str, Any]]:
-    if schema.image:
-        linear = {"model": "mlp", "learning_rate": 0.01, "schedule": "cosine", "epochs": None}
-        return {"linear": linear | {"batch_size": None}, "cnn": {"model": "cnn"}}
-    models = ["linear", "forest", "boosted", "tabular", "blend"]
-    suiting = (name for name in models if len(schema.classes) <= MOST_CLASSES.get(name, math.inf))
-    return {name: {"model": name} for name in suiting}
-
-
-def choose_metric(dataset: Dataset, split: Split) -> str:
-    """For a table of two classes, one that judges the order of rows: it is far less noisy."""
-    sizes = dataset.class_counts(split.train)
-    is_binary = len(sizes) == 2 and not dataset.schema.image
-    if sizes.min() >= LOPSIDED * sizes.max():
-        return "roc_auc" if is_binary else "accuracy"
-    is_ample = dataset.class_counts(split.test).min() >= AMPLE_POSITIVES
-    return "average_precision" if is_binary and is_ample else "balanced_accuracy"
-
-
-def choose_splits(dataset: Dataset) -> list[dict[str, Any]]:
-    """The best first: data with few groups or times may fill only a later one."""
-    sizes = dataset.class_counts(~dataset.supplied_test)
-    rows, schema = int(sizes.sum()), dataset.schema
-    share = 0.2 if rows < SMALL else 0.1
-    test = {} if dataset.supplied_test.any() else {"test": share}
-    cells = rows * (len(schema.columns) + len(schema.classes))
-    is_affordable = not schema.image and rows <= FOLDED_ROWS and cells <= FOLDED_CELLS
-    is_rare = sizes.min() < LOPSIDED * sizes.mean() and share * sizes.min() < ROWS_TO_RANK_ON
-    counts = (5, 3) if rows < SMALL else (3,) if is_affordable or is_rare else ()
-    folded = [{"folds": count, **test, "seed": 0} for count in counts]
-    return [*folded, {"validation": share, **test, "seed": 0}]
 
 
 def project_name(root: Path) -> str:

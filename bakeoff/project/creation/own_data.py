@@ -17,7 +17,9 @@ from bakeoff.data.reading.source import Source, find_source, partition_folders
 from bakeoff.data.split import Split, make_split
 from bakeoff.data.units import independent_units
 from bakeoff.data.validation.inspection import describe_rows, inspect_data
-from bakeoff.project.creation import drafts, writing
+from bakeoff.estimators.pretrained.settings import embedded_kinds
+from bakeoff.estimators.pretrained.sources import DEFAULTS
+from bakeoff.project.creation import choices, drafts, writing
 from bakeoff.project.creation.survey import surveyed
 from bakeoff.project.template import README, template_files
 from bakeoff.promotion.gate import fewest_decisive_rows
@@ -37,7 +39,7 @@ def project_from_data(root: Path, data: DataParams) -> None:
         _refuse_unlearnable(dataset, data)
         split_keys, split = _workable_split(dataset)
         classes, sizes = dataset.schema.classes, dataset.class_counts(split.train)
-        metric = drafts.choose_metric(dataset, split)
+        metric = choices.choose_metric(dataset, split)
         positive = settle_goal(metric, data.positive, {}, classes, sizes).positive
     except UserError as error:
         if "data." not in str(error).replace(data.train, ""):
@@ -74,7 +76,7 @@ def project_from_data(root: Path, data: DataParams) -> None:
     reasons = {name: why for name, why in reasons.items() if written(name) in data.ignore}
     why_chosen = {key: choice.why for key, choice in inspection.chosen.items()}
     name = drafts.project_name(root)
-    variants = drafts.choose_variants(dataset.schema)
+    variants = choices.choose_variants(dataset)
     texts = {
         layout.PARAMS: drafts.params_text(
             name, data, reasons, why_chosen, split_keys, metric, variants
@@ -88,6 +90,12 @@ def project_from_data(root: Path, data: DataParams) -> None:
         _tell(dataset, reasons)
         for key, choice in inspection.chosen.items():
             note(choice.sentence(key))
+        if "pretrained" in variants:
+            weights = " and ".join(str(DEFAULTS[kind]) for kind in embedded_kinds(dataset.schema))
+            note(
+                f"The variant `pretrained` will download {weights} from huggingface.co, once. "
+                "Nothing else uses the network, and no data is sent."
+            )
         _warn_of_too_few_test_rows(dataset, split, metric)
 
 
@@ -103,7 +111,7 @@ def _refuse_unlearnable(dataset: Dataset, data: DataParams) -> None:
 
 
 def _workable_split(dataset: Dataset) -> tuple[dict[str, Any], Split]:
-    *preferred, last = drafts.choose_splits(dataset)
+    *preferred, last = choices.choose_splits(dataset)
     for keys in preferred:
         try:
             return keys, make_split(dataset, SplitParams(**keys))[0]

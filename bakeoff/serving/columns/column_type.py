@@ -25,6 +25,11 @@ class Block:
     values: Array
     levels: list[list[str]]
 
+    def cells(self, rows: Array | slice = slice(None)) -> list[list[str]]:
+        """Of a coded type: for each column, these rows' levels."""
+        pairs = zip(self.levels, self.values[rows].T, strict=True)
+        return [[levels[code] for code in codes.tolist()] for levels, codes in pairs]
+
 
 class Features(NamedTuple):
     """A model's input is every type's numbers, then their flags, then their slots."""
@@ -63,7 +68,7 @@ class ColumnType:
         raise NotImplementedError
 
     def encode(self, block: Block, form: str) -> Features:
-        """`form` is "pixels", "trees", "linear", or the name of a scaling."""
+        """`form` is "pixels", "trees", or the name of a scaling."""
         raise NotImplementedError
 
     def check(self, block: Block, locate: Locate, warn: Warn) -> list[str]:
@@ -124,7 +129,7 @@ class Scaled(ColumnType):
         missing = np.isnan(numbers)
         numbers = np.where(missing, np.array(self.fill), numbers)
         if form != "none":
-            centre, factor = np.array(self.scalings["standard" if form == "linear" else form]).T
+            centre, factor = np.array(self.scalings[form]).T
             numbers = (numbers - centre) * factor
             is_robust = form == "robust"
             numbers = numbers / np.hypot(1, numbers / 3) if is_robust else numbers.clip(-20, 20)

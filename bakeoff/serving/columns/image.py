@@ -43,7 +43,7 @@ class Image(ColumnType):
                 total[channel] += values.sum(dtype=np.uint64)  # Exact, so row order cannot matter.
                 squares[channel] += np.square(values, dtype=np.uint16).sum(dtype=np.uint64)
             brightest = max(brightest, int(pixels.max()))
-            on_black += int(((_borders(pixels, block.shape) <= 8).mean(axis=1) >= 0.4).sum())
+            on_black += int(((borders(pixels, block.shape) <= 8).mean(axis=1) >= 0.4).sum())
         count = len(rows) * height * width
         return cls(
             white=255 if block.from_files or brightest >= 128 else brightest,
@@ -83,7 +83,7 @@ class Image(ColumnType):
         """Bring a stack of `parse_picture` results to the polarity and range of training."""
         flat = pictures.reshape(len(pictures), math.prod(pictures.shape[1:])).astype(np.float32)
         if self.black_background:
-            edge = _borders(flat, pictures.shape[1:])
+            edge = borders(flat, pictures.shape[1:])
             paper = np.median(edge, axis=1, keepdims=True)
             on_white = (paper[:, 0] > 160) & ((np.abs(edge - paper) < 40).mean(axis=1) > 0.8)
             if on_white.any():
@@ -96,7 +96,7 @@ def column_name(names: list[str], index: int) -> str:
     return f"column {names[index]!r}" if names else f"pixel {index}"
 
 
-def _borders(pixels: Array, shape: Sequence[int]) -> Array:
+def borders(pixels: Array, shape: Sequence[int]) -> Array:
     """The outermost pixels of each image, a row an image."""
     frame = np.ones(shape, bool)
     frame[1:-1, 1:-1] = False

@@ -39,7 +39,7 @@ class Text(ColumnType):
     @classmethod
     def fit(cls, block: Block, rows: Array, labels: Array) -> Self:
         fitted, classes = cls([], [], [], len(rows)), int(labels.max()) + 1
-        for texts in _columns(block, rows):
+        for texts in block.cells(rows):
             counts = np.zeros((len(KINDS), 1 << BITS), np.int32)
             for batch in count_ngrams(texts):
                 for total, own in zip(counts, batch, strict=True):
@@ -52,10 +52,8 @@ class Text(ColumnType):
         return fitted
 
     def encode(self, block: Block, form: str) -> Features:
-        if form == "linear":  # It gets `ngrams` instead.
-            return Features()
         dense = np.zeros((len(block.values), len(block.names), TELLING), np.float32)
-        for column, texts in enumerate(_columns(block)):
+        for column, texts in enumerate(block.cells()):
             place = _lookup(np.array(self.telling[column], np.intp), len(self.hashes[column][0]))
             for batch, (counts,) in enumerate(count_ngrams(texts, KINDS[:1])):
                 words = self._weighted(counts, column, 0)
@@ -71,7 +69,7 @@ class Text(ColumnType):
 
     def ngrams(self, block: Block) -> Iterator[Sparse]:
         """The TF-IDF of every column and kind, a batch of rows at a time."""
-        for batch in zip(*map(count_ngrams, _columns(block)), strict=True):
+        for batch in zip(*map(count_ngrams, block.cells()), strict=True):
             parts = [
                 self._weighted(counts, column, kind)
                 for column, kinds in enumerate(batch)
@@ -110,13 +108,8 @@ class Text(ColumnType):
         ]
 
     def drift_columns(self, block: Block) -> Block:
-        lengths = [[len(text) or np.nan for text in texts] for texts in _columns(block)]
+        lengths = [[len(text) or np.nan for text in texts] for texts in block.cells()]
         return Block([f"length of {name}" for name in block.names], np.array(lengths).T, [])
-
-
-def _columns(block: Block, rows: Array | slice = slice(None)) -> list[list[str]]:
-    pairs = zip(block.levels, block.values[rows].T, strict=True)
-    return [[levels[code] for code in codes.tolist()] for levels, codes in pairs]
 
 
 def _commonest(counts: Array, most: int) -> Array:

@@ -6,6 +6,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 from bakeoff.config.errors import UserError
 from bakeoff.config.process import note
@@ -20,13 +21,14 @@ from bakeoff.training.executors.local import (
 from bakeoff.workspace.inputs import custom_files
 
 SECONDS_TO_CONNECT = 10
+Files = dict[Path, bytes]  # For workers, by their places in a project.
 
 
 def open_executor(
-    state: WorkerState, scheduler: str | None, processes: int = 1
+    state: WorkerState, scheduler: str | None, processes: int = 1, files: Files | None = None
 ) -> AbstractContextManager[Executor]:
     if scheduler:
-        return on_cluster(state.workload, scheduler)
+        return on_cluster(state.workload, scheduler, files)
     if processes > 1:
         return in_processes(state.workload, processes)
     return nullcontext(in_this_process(state))
@@ -41,7 +43,7 @@ def require_dask() -> None:
 
 
 @contextmanager
-def on_cluster(workload: Workload, address: str) -> Iterator[Executor]:
+def on_cluster(workload: Workload, address: str, files: Files | None = None) -> Iterator[Executor]:
     require_dask()
     from distributed import Client, KilledWorker
 
@@ -56,6 +58,7 @@ def on_cluster(workload: Workload, address: str) -> Iterator[Executor]:
         ) from None
     with client:
         custom = {path.as_posix(): path.read_bytes() for path in custom_files()}
+        custom |= {path.as_posix(): content for path, content in (files or {}).items()}
         plugin = remote.DataPlugin(drop_test_rows(workload), custom, remote.software())
         client.register_plugin(remote.CleanupPlugin(), name="bakeoff-cleanup")
         # The scheduler hands a plugin once to each worker, also to one that joins later.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -21,6 +21,7 @@ from bakeoff.data.split import Split
 from bakeoff.estimators.base import Workload
 from bakeoff.estimators.variants import Variant
 from bakeoff.serving.cells import Array
+from bakeoff.serving.embedding import Embedder
 from bakeoff.serving.schema import Rows
 from bakeoff.training.trainer import Trainer
 
@@ -36,6 +37,7 @@ class WorkerState:
     workload: Workload
     progress: Callable[[float], None] = lambda share: None  # Tasks call it as they train.
     latest: Trainer | None = None
+    embedders: dict[str, Embedder] = field(default_factory=dict)
 
     def trainer(self, variant: Variant) -> Trainer:
         """The same trainer while the variant stays the same, so that folds share a traced graph."""

@@ -31,7 +31,8 @@ def software() -> dict[str, str]:
     package = installation.PACKAGE
     folders = ("config", "data", "estimators", "serving", "statistics", "tasks", "training")
     code = digest_of_files(path for folder in folders for path in (package / folder).rglob("*.py"))
-    libraries = ("keras", "numpy", "onnxruntime", "scikit-learn", "skl2onnx", "tensorflow")
+    libraries = ["keras", "numpy", "onnxruntime", "pillow", "scikit-learn", "skl2onnx"]
+    libraries += ["tensorflow", "tokenizers"]
     packages = {name: name for name in libraries}
     packages |= {name: one for name in extras.PACKAGES if (one := extras.installed_package(name))}
     return {"bakeoff": code[:8]} | {name: version(one) for name, one in packages.items()}

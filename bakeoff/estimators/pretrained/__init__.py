@@ -1,0 +1,1 @@
+"""A trained head on a frozen backbone. Start at `settings`."""
