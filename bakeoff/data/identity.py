@@ -39,7 +39,8 @@ def full_prints(dataset: Dataset) -> Array:
 def _is_low_cardinality(dataset: Dataset, prints: Array) -> bool:
     """Whether many rows repeat, and chance explains it: the columns allow few distinct rows."""
     repeated = np.count_nonzero(np.diff(np.sort(prints)) == 0) / len(prints)
-    if repeated < 0.2:
+    # Free text alone allows any number of rows, so its repeats are copies.
+    if repeated < 0.2 or set(dataset.schema.columns.values()) == {"text"}:
         return False
     _, first, codes, counts = np.unique(
         prints, return_index=True, return_inverse=True, return_counts=True

@@ -7,6 +7,7 @@ import numpy as np
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.near_copies import column_parts, typical_distance
+from bakeoff.data.text_copies import remember_texts
 from bakeoff.serving.cells import Array
 from bakeoff.serving.likeness import Sketch, kinds_of, part_prints
 from bakeoff.serving.memory import RARELY, Memory, View, view_hashes
@@ -43,8 +44,9 @@ def remember(dataset: Dataset, positions: Array) -> Memory:
     )
     schema, rows = identifying(dataset.schema, dataset.rows)
     dataset = replace(dataset, schema=schema, rows=rows)
+    texts = remember_texts(dataset, positions)
     if schema.low_cardinality:  # A changed row is just another of the few that are possible.
-        return Memory(exact, groups, ids, Sketch([], []), [], [], [])
+        return Memory(exact, groups, ids, Sketch([], []), [], [], [], texts)
     sketch, parts = Sketch.fit(schema, rows, positions), column_parts(dataset, positions)
     seen = Seen(
         dataset.units[positions],
@@ -56,7 +58,7 @@ def remember(dataset: Dataset, positions: Array) -> Memory:
     views = _column_views(seen)[:most] + _grid_views(seen, min(8, most))
     views = sorted((view for view in views if view.chance < 0.5), key=lambda view: view.chance)
     hashes = [_distinct(seen.hashes(view)) for view in views]
-    return Memory(exact, groups, ids, sketch, parts, views, hashes)
+    return Memory(exact, groups, ids, sketch, parts, views, hashes, texts)
 
 
 def _column_views(seen: Seen) -> list[View]:

@@ -17,7 +17,9 @@ def normalize_data() -> None:
         for index, fold in enumerate(split.folds):
             encoder = fit_encoder(dataset, fold.train).shaped_like(final)
             write_typed(layout.NORMALIZED / f"fold-{index}.json", encoder, compact=True)
-    final = final.with_drift_reference(dataset.schema, dataset.rows, split.train)
+    final = final.with_drift_reference(
+        dataset.schema, dataset.rows, split.train, dataset.units[split.train]
+    )
     write_typed(layout.NORMALIZED / "final.json", final, compact=True)
 
 

@@ -59,7 +59,9 @@ def _direction(means: Array) -> str | None:
 
 def partial_dependence(model: Model, rows: Rows, importance: dict[str, float]) -> list[Dependence]:
     """For the most important columns, on as many of the rows as `PREDICTIONS` allows."""
-    main = [name for name, loss in importance.items() if loss > 0][:MOST_COLUMNS]
+    # Other columns, such as texts, have no few values that stand for the rest.
+    suiting = {*model.schema.numeric, *model.schema.named("category")}
+    main = [name for name in importance if importance[name] > 0 and name in suiting][:MOST_COLUMNS]
     tried = {name: values for name in main if len(values := _values(model, rows, name)) > 1}
     if not tried:
         return []

@@ -71,6 +71,7 @@ class Example:
 class Gallery:
     columns: list[str]
     examples: list[Example]
+    texts: list[str]  # The columns of free text, which get more room.
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,8 @@ def collect_examples(comparison: Comparison, leader: str, suspects: Suspects) ->
 
     def gallery(name: str, rows: Array, predictions: Predictions | None = None) -> Gallery:
         columns = _telling_columns(dataset, comparison.finished[name].training.importance)
-        return Gallery(columns, _examples(dataset, rows, predictions, columns, white))
+        examples = _examples(dataset, rows, predictions, columns, white)
+        return Gallery(columns, examples, dataset.schema.named("text"))
 
     mistakes = {}
     for name, variant in comparison.finished.items():

@@ -1,7 +1,7 @@
 """A column's rows in segments: by level or by range of values, and those where it is missing."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -29,15 +29,21 @@ class Segment:
 
 
 def segments_of(schema: Schema, rows: Rows, column: str) -> Iterator[Segment]:
-    """Ranges from the lowest, or levels from the commonest; then the missing values."""
-    if COLUMN_TYPES[schema.columns[column]].CODED:
+    """Ranges from the lowest, or levels from the commonest; then the missing values.
+
+    Texts go by their length. Other coded types are only missing or not.
+    """
+    if COLUMN_TYPES[kind := schema.columns[column]].CODED:
         at = schema.features.index(column) - len(schema.numeric)
         missing = rows.codes[:, at] == 0
-        yield from _levels(column, rows.codes[:, at], rows.levels[at])
+        if kind == "category":
+            yield from _levels(column, rows.codes[:, at], rows.levels[at])
+        elif kind == "text":
+            yield from _lengths(column, rows.codes[:, at], rows.levels[at])
     else:
         values = rows.numbers[:, schema.numeric.index(column)]
         missing = np.isnan(values)
-        yield from _ranges(schema, rows, column, values)
+        yield from _ranges(column, values, lambda ends: cell_texts(schema, rows.take(ends), column))
     if len(members := np.flatnonzero(missing)):
         yield Segment(column, members, members[0], MISSING, MISSING)
 
@@ -49,7 +55,15 @@ def _levels(column: str, codes: Array, levels: list[str]) -> Iterator[Segment]:
         yield Segment(column, members, members[0], levels[code], f"level {place}")
 
 
-def _ranges(schema: Schema, rows: Rows, column: str, values: Array) -> Iterator[Segment]:
+def _lengths(column: str, codes: Array, levels: list[str]) -> Iterator[Segment]:
+    lengths = np.array([len(level) or np.nan for level in levels])[codes]
+    for each in _ranges(column, lengths, lambda ends: [f"{n:,.0f}" for n in lengths[ends]]):
+        yield replace(
+            each, text=f"{each.text} characters", masked_text=f"{each.masked_text} by length"
+        )
+
+
+def _ranges(column: str, values: Array, show: Callable[[Array], list[str]]) -> Iterator[Segment]:
     """About equal in size, and equal values stay together."""
     order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
     ascending = values[order]
@@ -58,7 +72,7 @@ def _ranges(schema: Schema, rows: Rows, column: str, values: Array) -> Iterator[
         fifths = (starts + counts // 2) * RANGES // len(order)
         starts = starts[np.unique(fifths, return_index=True)[1]]
     for start, stop in pairwise([*starts, len(order)]):
-        low, high = cell_texts(schema, rows.take(order[[start, stop - 1]]), column)
+        low, high = show(order[[start, stop - 1]])
         text = low if low == high else f"{low} to {high}"
         middle = order[(start + stop) // 2]
         yield Segment(column, order[start:stop], middle, text, _shares(start, stop, len(order)))

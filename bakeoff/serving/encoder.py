@@ -10,7 +10,7 @@ from .columns import BLOCK_TYPES
 from .columns.column_type import ColumnType
 from .columns.image import Image, column_name
 from .columns.text import Text
-from .drift import DriftColumns, DriftReference, drift_reference
+from .drift import DriftColumns, DriftReference, ceiling_summary, drift_reference
 from .schema import Rows, Schema
 
 DRIFT_ROWS = 20_000
@@ -38,9 +38,19 @@ class Encoder:
         fitted = {name: BLOCK_TYPES[name](**state) for name, state in stored["fitted"].items()}
         return cls(fitted, stored["missing_shares"], stored["drift"])
 
-    def with_drift_reference(self, schema: Schema, rows: Rows, chosen: Array) -> "Encoder":
-        _, numbers, slots = self.drift_columns(schema, rows.take(chosen[:DRIFT_ROWS]))
-        return replace(self, drift=drift_reference(numbers, slots, self.vocabulary_sizes()))
+    def with_drift_reference(
+        self, schema: Schema, rows: Rows, chosen: Array, units: Array | None = None
+    ) -> "Encoder":
+        """`units` are those of the `chosen` rows. Without them, each row is one."""
+        names, numbers, slots = self.drift_columns(schema, rows.take(chosen[:DRIFT_ROWS]))
+        reference = drift_reference(numbers, slots, self.vocabulary_sizes())
+        if self.text:
+            units = np.unique(chosen if units is None else units, return_inverse=True)[1]
+            some = units <= np.sort(units)[:DRIFT_ROWS][-1]
+            block = schema.blocks(rows.take(chosen[some]))["text"]
+            for name, shares in self.text.unknown_shares(block, units[some]).items():
+                reference["numbers"][names.index(name)] = ceiling_summary(shares)
+        return replace(self, drift=reference)
 
     def shaped_like(self, other: "Encoder") -> "Encoder":
         """With the other's input layout, so that one traced network serves every fold."""

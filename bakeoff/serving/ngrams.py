@@ -47,10 +47,16 @@ def count_ngrams(texts: Sequence[str], kinds: Sequence[str] = KINDS) -> Iterator
         yield [(_word_ngrams if kind == "words" else _character_ngrams)(words) for kind in kinds]
 
 
-def _word_ngrams(texts: list[list[str]]) -> Sparse:
+def count_words(texts: Sequence[str]) -> Iterator[Sparse]:
+    """As `count_ngrams`, of single words."""
+    for start in range(0, len(texts), TEXTS_A_BATCH):
+        yield _word_ngrams(list(map(words_of, texts[start : start + TEXTS_A_BATCH])), range(1, 2))
+
+
+def _word_ngrams(texts: list[list[str]], sizes: range = range(1, 3)) -> Sparse:
     known: dict[str, int] = {}
     codes = [known.setdefault(word, len(known)) for words in texts for word in words]
-    return _counted(hash_texts(list(known))[codes], list(map(len, texts)), range(1, 3))
+    return _counted(hash_texts(list(known))[codes], list(map(len, texts)), sizes)
 
 
 def _character_ngrams(texts: list[list[str]]) -> Sparse:

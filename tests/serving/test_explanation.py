@@ -68,7 +68,7 @@ def test_typical_rows_keep_the_shares_of_levels_and_missing_values_and_no_outlie
         }
     )
     schema, _, encoder = prepared(frame)
-    typical = typical_rows(encoder, 100)
+    typical = typical_rows(schema, encoder, 100)
     size, flag, empty = typical.numbers.T
     assert (np.isnan(size).sum(), flag.sum(), np.isnan(empty).sum()) == (25, 5, 100)
     assert np.nanmax(size) < 1

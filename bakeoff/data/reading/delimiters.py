@@ -67,6 +67,12 @@ def find_delimiter(head: str, options: Options) -> str:
         options.delimiter and not known and widths == {len(grid[0])} != {1}
     ):
         return recorded
+    # Messages are full of commas, but not of equally many.
+    even = [each for each in present if _divides_evenly(head, each)]
+    if even == ["\t"]:
+        return "\t"
+    if not even and len(options.unnamed) == 1 and widths == {1}:
+        return recorded
     import clevercsv
 
     end = head.find("\n", HEAD // 4, HEAD) + 1 or HEAD
@@ -74,6 +80,11 @@ def find_delimiter(head: str, options: Options) -> str:
         if found := clevercsv.Detector().detect(head[:end], delimiters=present):
             return found.delimiter or recorded
     return recorded
+
+
+def _divides_evenly(head: str, delimiter: str) -> bool:
+    widths = {len(row) for row in grid_of(head, delimiter) if row}
+    return len(widths) == 1 and widths != {1}
 
 
 def any_match(texts: Any, pattern: str) -> bool:

@@ -75,10 +75,14 @@ def _looks_like_header(first: list[str], body: Grid, unlikely: bool = False) -> 
         len(numerals) >= 8 and numerals == counts_up[1]
     ):
         return True  # What pandas writes for columns that have no names.
+    # A message's label may be one of many, which takes long to recur.
+    depth = (
+        len(body) if len(first) == 2 and any(len(cell) > 20 for row in body for cell in row) else 50
+    )
     unlike = alike = 0
     cells = list(enumerate(first))
     for position, cell in cells[:100] + cells[100:][-100:]:
-        below = [row[position] for row in body[:50] if position < len(row) and row[position]]
+        below = [row[position] for row in body[:depth] if position < len(row) and row[position]]
         if cell.casefold() in MISSING:
             continue
         if is_numeral(cell) or cell in below:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bakeoff.config.errors import UserError
 from bakeoff.data.reading.batch import Batch, Options, Stated
+from bakeoff.data.reading.free_text import is_free_text
 from bakeoff.data.reading.read import read_batches
 from bakeoff.data.reading.source import Source
 from bakeoff.data.reading.spellings import CODE, century_around, date_spelling, one_a_day
@@ -119,11 +120,15 @@ def _type_of(column: Any, stated: Stated | None) -> str | None:
         is_text = stated == "text" and len(texts) == codes.max() + 1 - (column == "").any()
         return "category" if _are_codes(texts[numeric], counts.sum(), is_text) else "number"
     if not _prevail(counts, dated := texts.str.fullmatch(DATE_LIKE).to_numpy()):
-        return "category"
+        return _type_of_words(column)
     clocks = split_zones(texts[dated].iloc[:: 1 + int(dated.sum()) // 20])[0]
     is_iso = in_format(clocks, ISO).notna() & clocks.str.match("[0-9]{4}(-|[/.].*[/.])")
     fitting = [iso or _fits_a_format(clock) for clock, iso in zip(clocks, is_iso, strict=True)]
-    return "date" if 2 * sum(fitting) > len(fitting) else "category"
+    return "date" if 2 * sum(fitting) > len(fitting) else _type_of_words(column)
+
+
+def _type_of_words(column: Any) -> str:
+    return "text" if is_free_text(column) else "category"
 
 
 def _fits_a_format(clock: str) -> bool:

@@ -85,4 +85,5 @@ def feature_candidates(dataset: Dataset) -> Iterator[Candidate]:
         for index, name in enumerate(schema.numeric):
             yield Candidate(name, schema.columns[name], rows.numbers[:, index])
         for index, name in enumerate(schema.coded):
-            yield Candidate(name, "text", rows.codes[:, index], rows.levels[index])
+            if schema.columns[name] == "category":
+                yield Candidate(name, "text", rows.codes[:, index], rows.levels[index])

@@ -10,6 +10,7 @@ import pandas as pd
 from bakeoff.config.errors import UserError, did_you_mean, listed
 from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
+from bakeoff.data.reading.free_text import is_free_text
 from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.contract import Contract
 from bakeoff.data.validation.feature_checks import Probe, checked_inputs
@@ -21,7 +22,7 @@ from bakeoff.serving.cells import InputError, loose
 from bakeoff.serving.derivation import Derivation, Function
 from bakeoff.serving.schema import Rows, Schema, function_table, gather, parse_derived
 
-# By what pandas infers. All else is a category.
+# By what pandas infers. All else is a category, or text.
 NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "timedelta64")
 TYPES = dict.fromkeys(NUMBERS, "number") | dict.fromkeys(("datetime64", "datetime", "date"), "date")
 
@@ -141,4 +142,5 @@ def _refuse_optional_label(probe: Probe, table: Any, schema: Schema) -> None:
 
 
 def _type_of(column: Any) -> str:
-    return TYPES.get(pd.api.types.infer_dtype(column.dropna()), "category")
+    kind = TYPES.get(inferred := pd.api.types.infer_dtype(column.dropna()), "category")
+    return "text" if inferred == "string" and is_free_text(column) else kind

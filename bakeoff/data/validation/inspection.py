@@ -83,6 +83,8 @@ def inspect_data(
             "Check `data.ignore`; `data.keep` lists columns to use though they look leaky."
         )
     for name, levels in zip(schema.coded, dataset.rows.levels, strict=True):
+        if schema.columns[name] != "category":
+            continue
         refuse_beyond_limit("categories", len(levels) - 1, f"{data.train}, column {name!r}")
         if example := mostly_measures(levels):
             notes.append(

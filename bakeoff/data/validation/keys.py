@@ -11,6 +11,7 @@ from bakeoff.data.identity import identified
 from bakeoff.data.links import equal_pairs
 from bakeoff.data.near_copies import find_near_copies
 from bakeoff.data.periods import find_periods
+from bakeoff.data.text_copies import find_text_copies
 from bakeoff.data.units import with_units
 from bakeoff.data.validation import subjects, times
 from bakeoff.data.validation.candidates import Candidate
@@ -140,9 +141,11 @@ def _find_units(keys: Keys, data: DataParams, by_id: bool, shared: Array | None 
     """Returns the number of rows that only near-copying joins to others."""
     dataset = identified(keys.dataset)
     others = [] if shared is None else [equal_pairs(shared)]
-    near = [] if data.near_copies is False else [find_near_copies(dataset)]
+    near = (
+        [] if data.near_copies is False else [find_near_copies(dataset), find_text_copies(dataset)]
+    )
     keys.dataset = with_units(dataset, [*others, *near], by_id)
-    if not (near and near[0].size):
+    if not any(links.size for links in near):
         return 0
     known = with_units(dataset, others, by_id).units
     return len(np.unique(known)) - len(np.unique(keys.dataset.units))

@@ -20,7 +20,7 @@ ID_NAME = re.compile(
 
 
 def find_leaks(dataset: Dataset) -> dict[str, str]:
-    """Counters, ids, free text and one-to-one recodings of the label, each with its reason."""
+    """Counters, ids, names and one-to-one recodings of the label, each with its reason."""
     leaks = {}
     training = np.flatnonzero(~dataset.supplied_test)
     glance = training[:: 1 + len(training) // GLANCE]
@@ -127,7 +127,7 @@ def _text_reason(name: str, codes: Array, levels: list[str]) -> str | None:
     some = levels[1 :: 1 + distinct // GLANCE]
     wordy = bool(some) and np.mean([len(level.split()) for level in some]) >= 4
     if wordy and distinct >= max(10, filled / 3):
-        return "free text"
+        return "names or free text: to learn from its words, its contract needs `type: text`"
     if filled >= ENOUGH_ROWS and distinct >= 0.8 * filled:
         if (measures := mostly_measures(levels)) and not ID_NAME.search(name):
             if is_numeral(measures):

@@ -141,6 +141,9 @@ def settle_levels(
     schema, codes = dataset.schema, dataset.rows.codes
     all_levels, spellings, notes = [], dict(schema.spellings), []
     for index, (name, levels) in enumerate(zip(schema.coded, dataset.rows.levels, strict=True)):
+        if schema.columns[name] != "category":
+            all_levels.append(levels)
+            continue
         stated, counts = (
             stated_levels(contract, name),
             np.bincount(codes[:, index], minlength=len(levels)),

@@ -28,7 +28,7 @@ def checked_cells(batch: Batch, names: list[str], schema: Schema) -> dict[tuple[
         kind, is_text = schema.columns.get(name), column.dtype.kind == "O"
         if is_text:
             column = column.str.strip()
-            missing = column.str.lower().isin(MISSING_LEVELS if kind == "category" else MISSING)
+            missing = column.str.lower().isin(MISSING_LEVELS if name in schema.coded else MISSING)
             if name != schema.target:
                 column = column.mask(missing & ~column.isin(spelling.levels))
         columns["written", name] = columns["typed", name] = column
@@ -42,7 +42,7 @@ def checked_cells(batch: Batch, names: list[str], schema: Schema) -> dict[tuple[
             has_point = is_text and column.str.contains("[.,]0{1,2}$").any()
             is_whole = ((values % 1 == 0) & (values.abs() < 2**53)).all() and not has_point
             columns["typed", name] = values.astype("int64") if is_whole else values
-        elif name not in batch.dialect.stated:
+        elif kind != "text" and name not in batch.dialect.stated:
             columns["untyped", name] = column
     return columns
 

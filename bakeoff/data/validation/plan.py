@@ -185,7 +185,7 @@ def _unused_schema(source: Source, options: Options, first: Batch, names: list[s
     for name, kind in found.columns.items():
         if kind == "date":
             columns[name] = kind
-        elif kind != "nested" and (name in named or _holds_codes(table[name], kind)):
+        elif kind not in ("nested", "text") and (name in named or _holds_codes(table[name], kind)):
             columns[name] = "category"
     return Schema([], None, dict(list(columns.items())[:MOST_UNUSED]), found.spellings)
 

@@ -63,6 +63,12 @@ def surveyed(data: DataParams, source: Source) -> tuple[DataParams, dict[str, st
 def guess_target(first: Batch) -> str:
     table = first.table.loc[:, ~first.table.columns.duplicated(keep=False)]
     usual = [name for name in table.columns if loose(name) in LABEL_NAMES]
+    if not usual and table.shape[1] == 2:
+        from bakeoff.data.reading.free_text import is_free_text
+
+        # Whatever the first rows show of the label: a file may be sorted by it.
+        if len(others := [name for name in table if not is_free_text(table[name])]) == 1:
+            return str(others[0])
     looked_at = table.iloc[:, [0, -1]] if first.headerless and table.shape[1] > 1 else table
     candidates = {
         name: count

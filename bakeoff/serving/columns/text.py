@@ -9,7 +9,16 @@ from typing import Any, Self
 import numpy as np
 
 from ..cells import Array, Locate
-from ..ngrams import BITS, KINDS, TEXTS_A_BATCH, Sparse, count_ngrams, row_of_each, side_by_side
+from ..ngrams import (
+    BITS,
+    KINDS,
+    TEXTS_A_BATCH,
+    Sparse,
+    count_ngrams,
+    count_words,
+    row_of_each,
+    side_by_side,
+)
 from ..spelling import PLAIN, Spelling
 from .category import Category
 from .column_type import Block, ColumnType, Features, Parsed
@@ -111,7 +120,34 @@ class Text(ColumnType):
 
     def drift_columns(self, block: Block) -> Block:
         lengths = [[len(text) or np.nan for text in texts] for texts in _columns(block)]
-        return Block([f"length of {name}" for name in block.names], np.array(lengths).T, [])
+        shares = self.unknown_shares(block)
+        names = [*(f"length of {name}" for name in block.names), *shares]
+        return Block(names, np.array([*lengths, *shares.values()]).T, [])
+
+    def unknown_shares(self, block: Block, units: Array | None = None) -> dict[str, Array]:
+        """By drift column: the share of each text's words that training saw rarely or never.
+
+        For training rows, give their `units`, whole and numbered from 0. A word then counts as
+        known only through other units, as it would for a fresh row.
+        """
+        shares = {}
+        for column, texts in enumerate(_columns(block)):
+            rows, words = [np.empty(0, int)], [np.empty(0, int)]
+            for batch, counts in enumerate(count_words(texts)):
+                rows.append(row_of_each(counts) + batch * TEXTS_A_BATCH)
+                words.append(counts.places)
+            row, word = np.concatenate(rows), np.concatenate(words)
+            frequencies = self.frequencies[column][0]
+            seen = np.array([*frequencies, 0])[self._tables[column][0][0][word]]
+            if units is not None:
+                _, at, own = np.unique(units[row] << BITS | word, False, True, True)
+                seen -= own[at]
+            # A full vocabulary holds only some of the words that are as rare as its rarest.
+            unknown = np.bincount(row, seen <= min(frequencies, default=0), len(texts))
+            sizes = np.bincount(row, minlength=len(texts))
+            name = f"share of unknown words in {block.names[column]}"
+            shares[name] = (unknown / np.where(sizes, sizes, np.nan)).round(3)
+        return shares
 
 
 def _columns(block: Block, rows: Array | slice = slice(None)) -> list[list[str]]:

@@ -30,7 +30,7 @@ def test_counters_and_recodings_are_left_out_unless_kept(shuffled):
         (np.arange(200) % 100, "counter"),
         (np.cumsum(np.random.default_rng(0).integers(1, 99, 200)), "counter"),
         ([f"T-{row}" for row in range(200)], "an id"),
-        ([f"it was seen {row % 90} times" for row in range(200)], "free text"),
+        ([f"Lee, Mr. {chr(65 + row % 9)}. {chr(65 + row % 10)}." for row in range(200)], "names"),
         ([f"{row}.5 kg" for row in range(200)], "bare numbers"),
         ([None, *["yes"] * 99, *["no"] * 100], "copy of the label"),
     ],
