@@ -26,7 +26,7 @@ def variant(**keys):
     return params_of(keys).variants["x"]
 
 
-def dataset_of(features, labels):
+def dataset_of(features, labels, texts=()):
     """From a DataFrame, or from uint8 images of shape (rows, height, width, channels)."""
     classes, labels = np.unique(labels, return_inverse=True)
     classes = [str(name) for name in classes]
@@ -35,7 +35,7 @@ def dataset_of(features, labels):
             str(name): "number" if column.dtype.kind in "if" else "category"
             for name, column in features.items()
         }
-        schema = Schema(classes, "label", kinds, {})
+        schema = Schema(classes, "label", kinds | dict.fromkeys(texts, "text"), {})
         rows = parse_table(schema, features)
     else:
         schema = Schema(classes, None, {}, {}, image=list(features.shape[1:]))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
+from bakeoff.data.identity import identified
 from bakeoff.data.links import NO_LINKS, TIED, chance_of_agreement, components, equal_pairs, kappa
 from bakeoff.serving.cells import Array, loose
 from bakeoff.serving.likeness import GLANCE, Sketch, directions, kinds_of, part_prints
@@ -58,6 +59,8 @@ class Judge:
 
 def find_near_copies(dataset: Dataset) -> Array:
     """Pairs of positions, [2, n], that link each set of near-copies."""
+    if dataset.schema.named("text"):
+        return _apart_from_texts(dataset)
     # One of each set of exact copies, in an order that the files' order cannot change.
     distinct = np.unique(dataset.identities, return_index=True)[1]
     labels = dataset.labels[distinct]
@@ -67,6 +70,15 @@ def find_near_copies(dataset: Dataset) -> Array:
     judge = Judge(labels, chance_of_agreement(labels), fewest)
     links = [find(dataset, distinct, judge) for find in (_close, _mostly_equal)]
     return np.asarray(distinct[np.hstack(links)])
+
+
+def _apart_from_texts(dataset: Dataset) -> Array:
+    """Among texts that all differ, a few rows with "No comment" would pass for a plateau."""
+    others = dataset.without(dataset.schema.named("text"))
+    if not others.schema.columns:
+        return NO_LINKS
+    order = np.argsort(dataset.identities, kind="stable")
+    return np.asarray(order[find_near_copies(identified(others.take(order)))])
 
 
 def typical_distance(points: Array) -> float:

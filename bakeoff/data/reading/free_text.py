@@ -23,7 +23,7 @@ NAME_HEADER = re.compile(
 HONORIFIC = re.compile(r"\b(Mr|Mrs|Ms|Miss|Master|Dr|Prof)\b")
 # URLs, paths, files' names and e-mail addresses, also those with spaces in them.
 ADDRESS = re.compile(
-    r"\w+://\S+|([A-Za-z]:|~|\.{0,2})[/\\].*[/\\].*|(\S+[/\\].*|\S+( \S+){0,3})\.[a-z][a-z0-9]{1,3}"
+    r"\w+://\S+|([A-Za-z]:|~|\.{0,2})[/\\].*[/\\].*|\S+( \S+){0,3}\.[a-z][a-z0-9]{1,3}"
     r"|.{0,60}<\S+@\S+>|\S+@\S+"
 )
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -77,7 +77,9 @@ def _are_numbered(texts: list[str]) -> bool:
 
 
 def _are_names(texts: list[str], words: float, header: str) -> bool:
-    if words > 5.5 or not _mostly(not re.search(r"[\d?!\uff1f\uff01\u3002]", text) for text in texts):
+    if words > 5.5 or not _mostly(
+        not re.search(r"[\d?!\uff1f\uff01\u3002]", text) for text in texts
+    ):
         return False
     if NAME_HEADER.search(header):
         return True
