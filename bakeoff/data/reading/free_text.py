@@ -46,7 +46,7 @@ def is_free_text(column: Any) -> bool:
     if not is_named and _are_names(some, words, header):
         return False
     # Categories are a closed list, whose values recur. New texts keep coming.
-    distinct, rows, single = len(counts), counts.sum(), np.count_nonzero(counts == 1)
+    distinct, rows, single = len(counts), int(counts.sum()), int(np.sum(counts == 1))
     if distinct >= rows / 3 and (words >= 6 or single >= max(10, distinct / 2)):
         return True
     is_open = single >= max(distinct / 3, rows / 50)
