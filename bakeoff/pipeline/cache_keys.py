@@ -60,11 +60,10 @@ def train_keys(params: Params) -> dict[str, CacheKey]:
     key_for, custom, keys = cache(partial(_key, "train", {})), cache(custom_code), {}
     for name, variant in params.variants.items():
         own = {"variant": variant.model_dump(), "custom": uses_custom_code(variant) and custom()}
-        own["files"] = own_files_digest(variant)
-        members = members_of(variant)
+        files_used, members = {"files": own_files_digest(variant)}, members_of(variant)
         key = key_for(frozenset(map(type, members)))
         used = installation.library_versions(x for member in members for x in member.libraries())
-        keys[name] = CacheKey(key.code, key.libraries | used, shared | own)
+        keys[name] = CacheKey(key.code, key.libraries | used, shared | own | files_used)
     for name in params.variants:
         if blended := {other: keys[other] for other in params.blended(name)}:
             keys[name] = replace(keys[name], settings=[keys[name].settings, blended])

@@ -80,9 +80,7 @@ class Embedder:
         elif states.ndim == 2:  # A transformer's tokens. Of a picture, the first sums it up.
             states = states.mean(axis=0) if is_text else np.append(states[0], states[1:].mean(0))
         if not np.isfinite(states).all():
-            raise InputError(
-                f"The backbone {self.backbone.title} gave a number that is not finite."
-            )
+            raise InputError(f"The backbone {self.backbone.title} gave NaN or an infinity.")
         return np.asarray(states / max(float(np.sqrt(np.square(states).sum())), 1e-12), np.float16)
 
     def _tokens(self, text: str) -> dict[str, Array]:
@@ -97,7 +95,7 @@ class Embedder:
         own = self.backbone
         picture = plain_picture(item.open(), 2 * max(own.size), own.bits).convert("RGB")
         picture = picture.resize((own.size[1], own.size[0]), Image.Resampling.BICUBIC)
-        pixels = (np.asarray(picture) - np.float32(own.mean)) / np.float32(own.deviation)
+        pixels = (np.asarray(picture) - np.array(own.mean, "f4")) / np.array(own.deviation, "f4")
         return {self._inputs[0]: (pixels if own.channels_last else pixels.transpose(2, 0, 1))[None]}
 
     @cached_property

@@ -8,8 +8,9 @@ from typing import Any
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
+from bakeoff.config.layout import project_root
 from bakeoff.tracking import local_store, names
-from bakeoff.tracking.location import Location, project_root
+from bakeoff.tracking.location import Location
 from bakeoff.tracking.store import Store, open_store, registered_model
 from bakeoff.workspace import git
 from bakeoff.workspace.manifest import FROM_GIT, project_id

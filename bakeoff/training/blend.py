@@ -45,7 +45,7 @@ def blend_variants(
         for name in kept
         for layer in trainings[name].layers
     ]
-    backbones = {}
+    backbones: dict[str, Backbone] = {}
     for name in kept:
         own = {key: Backbone(**keys) for key, keys in stored[name]["backbones"].items()}
         link_backbones(own.values(), folders[name] / FOLDER, target)

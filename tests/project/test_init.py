@@ -10,7 +10,7 @@ from bakeoff.config.sections import read_yaml
 from bakeoff.data.validation.contract import load_contract
 from bakeoff.data.validation.inspection import inspect_data
 from bakeoff.params import load_params
-from bakeoff.project.creation import drafts, writing
+from bakeoff.project.creation import choices, writing
 from bakeoff.project.creation.survey import pixel_shape
 from bakeoff.project.pins import requirements
 from bakeoff.workspace import dvc
@@ -99,13 +99,13 @@ def test_the_positive_class_may_be_given(init):
 )
 def test_folds_where_they_are_affordable_or_the_rarest_class_needs_them(rows, rate, folds):
     dataset = dataset_of(pd.DataFrame({"x": np.zeros(rows)}), np.arange(rows) < rate * rows)
-    assert drafts.choose_splits(dataset)[0].get("folds", 1) == folds
+    assert choices.choose_splits(dataset)[0].get("folds", 1) == folds
 
 
 def test_very_many_classes_get_no_trees_and_one_split():
     dataset = dataset_of(pd.DataFrame({"x": np.zeros(9000)}), np.arange(9000) % 1500)
-    assert not {"boosted", "forest"} & drafts.choose_variants(dataset.schema).keys()
-    assert "folds" not in drafts.choose_splits(dataset)[0]
+    assert not {"boosted", "forest"} & choices.choose_variants(dataset).keys()
+    assert "folds" not in choices.choose_splits(dataset)[0]
 
 
 def test_awkward_names_survive(init):

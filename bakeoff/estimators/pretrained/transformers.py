@@ -80,8 +80,8 @@ def dinov2(net: Transformer, side: int) -> ModelProto:
     state = add("Concat", weights["embeddings.cls_token"] + places[:, :1], tokens, axis=1)
     for at in net.layers():
         first, second = (weights[f"{at}.layer_scale{number}.lambda1"] for number in (1, 2))
-        heard = net.attention(net.norm(state, f"{at}.norm1"), f"{at}.attention.attention")
-        state = add("Add", state, net.dense(heard, f"{at}.attention.output.dense", gain=first))
+        attended = net.attention(net.norm(state, f"{at}.norm1"), f"{at}.attention.attention")
+        state = add("Add", state, net.dense(attended, f"{at}.attention.output.dense", gain=first))
         inner = net.gelu(net.norm(state, f"{at}.norm2"), f"{at}.mlp.fc1")
         state = add("Add", state, net.dense(inner, f"{at}.mlp.fc2", gain=second))
     shape = [1, 3, cells * patch, cells * patch]
@@ -103,10 +103,9 @@ def bert(net: Transformer) -> ModelProto:
     own_places = add("Slice", places + types[0], [0], add("Shape", "input_ids", start=1))
     state = net.norm(add("Add", state, own_places), "embeddings.LayerNorm")
     for at in net.layers():
-        heard = net.dense(
-            net.attention(state, f"{at}.attention.self"), f"{at}.attention.output.dense"
-        )
-        state = net.norm(add("Add", state, heard), f"{at}.attention.output.LayerNorm")
+        attended = net.attention(state, f"{at}.attention.self")
+        attended = net.dense(attended, f"{at}.attention.output.dense")
+        state = net.norm(add("Add", state, attended), f"{at}.attention.output.LayerNorm")
         inner = net.dense(net.gelu(state, f"{at}.intermediate.dense"), f"{at}.output.dense")
         state = net.norm(add("Add", state, inner), f"{at}.output.LayerNorm")
     return net.model("input_ids", TensorProto.INT64, [1, "tokens"], state)
