@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import batched
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,17 +14,12 @@ from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.serving.cells import Array
 from bakeoff.serving.embedding import Backbone, Embedder
-from bakeoff.serving.pictures import Picture
 
 TABLE = "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB)"
 
 
 def backbone_folder() -> Path:
     return layout.project_root() / layout.BACKBONES
-
-
-def key_of(item: str) -> str:
-    return item.key if isinstance(item, Picture) else hashlib.sha256(item.encode()).hexdigest()[:32]
 
 
 class CachedEmbedder:
@@ -40,18 +36,18 @@ class CachedEmbedder:
 
     def __call__(self, items: Sequence[str]) -> Array:
         known = dict(self._find(items))
-        if new := [item for item in items if key_of(item) not in known]:
+        if new := [item for item in items if self._key(item) not in known]:
             known |= self.keep(new, self.embedder(new))
-        content = b"".join(known[key_of(item)] for item in items)
+        content = b"".join(known[self._key(item)] for item in items)
         return np.frombuffer(content, "<f2").reshape(len(items), self.backbone.width)
 
     def lacking(self, items: Sequence[str]) -> list[str]:
         known = {key for key, _ in self._find(items)}
-        return [item for item in items if key_of(item) not in known]
+        return [item for item in items if self._key(item) not in known]
 
     def keep(self, items: Sequence[str], vectors: Array) -> dict[str, bytes]:
         pairs = zip(items, vectors.astype("<f2"), strict=True)
-        new = {key_of(item): vector.tobytes() for item, vector in pairs}
+        new = {self._key(item): vector.tobytes() for item, vector in pairs}
         with self._opened() as database, database:
             database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", new.items())
         return new
@@ -64,9 +60,13 @@ class CachedEmbedder:
             copy.commit()
             return copy.serialize()
 
+    def _key(self, item: Any) -> str:
+        is_text = self.backbone.kind == "text"
+        return hashlib.sha256(item.encode()).hexdigest()[:32] if is_text else str(item.key)
+
     def _find(self, items: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         with self._opened() as database:
-            for keys in batched(map(key_of, items), 900, strict=False):
+            for keys in batched(map(self._key, items), 900, strict=False):
                 marks = ",".join("?" * len(keys))
                 query = f"SELECT key, vector FROM vectors WHERE key IN ({marks})"
                 yield from database.execute(query, keys).fetchall()

@@ -6,9 +6,12 @@ from contextlib import contextmanager
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError, listed
 from bakeoff.config.files import mark_generated
+from bakeoff.estimators.embedding_cache import backbone_folder
 from bakeoff.params import Params
 from bakeoff.pipeline.cache_keys import stale_keys
+from bakeoff.serving.embedding import FOLDER
 from bakeoff.tracking.mirror import is_mirrored, mirror
+from bakeoff.training.model_folder import share_copies
 from bakeoff.workspace import dvc
 
 STAGES = ("validate", "split", "normalize", "train", "evaluate", "compare")
@@ -16,6 +19,8 @@ STAGES = ("validate", "split", "normalize", "train", "evaluate", "compare")
 
 def mirror_current_results(params: Params) -> None:
     mark_generated(layout.SCORES)  # DVC ignores the mark there, so its cache does not restore it.
+    # DVC gives each variant a copy of its own.
+    share_copies(layout.MODELS.glob(f"*/{FOLDER}/*"), backbone_folder())
     if not is_mirrored(params):
         if stale_keys(params):  # The store would keep these inputs for a model of others.
             raise UserError(

@@ -40,6 +40,7 @@ class Backbone:
     width: int = 0
     tokenizer: str | None = None
     size: Sequence[int] = ()  # Height and width.
+    crop: float | None = None  # The share of the shorter side that is kept, about the centre.
     channels_last: bool = False
     mean: Sequence[float] = ()  # By channel, of pixels from 0 to 255.
     deviation: Sequence[float] = ()
@@ -88,13 +89,15 @@ class Embedder:
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
         return {name: known.get(name, np.zeros_like(ids)) for name in self._inputs}
 
-    def _pixels(self, item: str) -> dict[str, Array]:
+    def _pixels(self, item: Any) -> dict[str, Array]:
         from PIL import Image
 
-        assert isinstance(item, Picture)
         own = self.backbone
         picture = plain_picture(item.open(), 2 * max(own.size), own.bits).convert("RGB")
-        picture = picture.resize((own.size[1], own.size[0]), Image.Resampling.BICUBIC)
+        whole, size = np.array(picture.size), np.array(own.size[::-1])
+        kept = size * (whole / size).min() * own.crop if own.crop else whole
+        box = np.append(whole - kept, whole + kept).clip(0, np.tile(2 * whole, 2)) / 2
+        picture = picture.resize(size.tolist(), Image.Resampling.BICUBIC, box.tolist())
         pixels = (np.asarray(picture) - np.array(own.mean, "f4")) / np.array(own.deviation, "f4")
         return {self._inputs[0]: (pixels if own.channels_last else pixels.transpose(2, 0, 1))[None]}
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from bakeoff.config.files import hash_file, link_file
 from bakeoff.serving.embedding import FOLDER
 from bakeoff.tracking import names
 from bakeoff.tracking.store import Store
+from bakeoff.training.model_folder import share_copies
 
 PLACE = f"{names.SERVED_FOLDER}/{FOLDER}"  # In a logged model.
 POINTER = ".uri"  # Read by served_model.py.
@@ -15,10 +15,7 @@ POINTER = ".uri"  # Read by served_model.py.
 def link_copies(store: Store, model_uri: str) -> None:
     """Where the store's files are on this machine, a model's copies become hard links."""
     if (root := store.location.artifacts) and Path(model_uri).is_absolute():
-        for file in Path(model_uri, PLACE).glob("*"):
-            first = root / FOLDER / file.name
-            is_there = first.is_file() and hash_file(first) == first.stem
-            link_file(*((first, file) if is_there else (file, first)))
+        share_copies(Path(model_uri, PLACE).glob("*"), root / FOLDER)
 
 
 def leave_pointers(store: Store, experiment: Any, model: Path) -> None:

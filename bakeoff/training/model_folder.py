@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
-from bakeoff.config.files import digest_of_files, files_in, link_file, read_json
+from bakeoff.config.files import digest_of_files, files_in, hash_file, link_file, read_json
 from bakeoff.serving.embedding import FOLDER, Backbone
 from bakeoff.serving.loading import PACKAGE, code_digest, source_files
 
@@ -43,6 +43,16 @@ def copy_serving_code(target: Path) -> None:
 def link_backbones(backbones: Iterable[Backbone], source: Path, folder: Path) -> None:
     for name in (name for backbone in backbones for name in backbone.files):
         link_file(source / name, folder / FOLDER / name)
+
+
+def share_copies(files: Iterable[Path], folder: Path) -> None:
+    """Make each backbone's file a hard link to the one of its name in `folder`."""
+    for file in files:
+        if not file.is_symlink() and file.stat().st_nlink == 1:
+            first = folder / file.name
+            is_there = first.is_file() and hash_file(first) == first.stem
+            if hash_file(file) == file.stem:
+                link_file(*((first, file) if is_there else (file, first)))
 
 
 def graph_bytes(folder: Path) -> int:

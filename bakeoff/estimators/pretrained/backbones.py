@@ -31,7 +31,7 @@ POOLED_OUTPUTS = ("sentence_embedding", "image_embeds", "text_embeds")
 
 
 def prepare_backbones(
-    paths: list[str], kinds: list[str], side: int | None, int8: bool, bits: int
+    paths: list[str], kinds: list[str], side: int | None, int8: bool, crop: float | None, bits: int
 ) -> dict[str, Backbone]:
     """One for each kind of column, by the name of the input that it feeds."""
     found: dict[str, Backbone] = {}
@@ -47,8 +47,9 @@ def prepare_backbones(
         own = sources.DEFAULTS[kind]
         fetch = partial(sources.download, own)
         found[kind] = _prepared(own.repository, own.hashes, fetch, side, int8)
-    chosen = [replace(found[kind], bits=bits) for kind in kinds]
-    return {f"{own.kind}_{digest_of_value(own)[:12]}": own for own in chosen}
+    if "image" in found:
+        found["image"] = replace(found["image"], crop=crop, bits=bits)
+    return {f"{kind}_{digest_of_value(found[kind])[:12]}": found[kind] for kind in kinds}
 
 
 def _prepared(

@@ -33,6 +33,13 @@ class Pretrained(base.SingleModel):
         description="The side of the square that the backbone sees. Time grows with its square. "
         "Unset: 140 for DINOv2, and else the graph's own or 224.",
     )
+    crop: float | None = Field(
+        0.875,
+        gt=0,
+        le=1,
+        description="The share of the shorter side that it sees, about the centre. "
+        "`null`: the whole image, squeezed.",
+    )
     int8: bool = Field(
         True, description="Round safetensors' weights: a quarter of the size, and faster."
     )
@@ -55,12 +62,18 @@ class Pretrained(base.SingleModel):
     def backbones(self, workload: base.Workload) -> dict[str, Backbone]:
         from bakeoff.estimators.pretrained.backbones import prepare_backbones
 
-        schema, key = workload.dataset.schema, repr([self.backbone, self.image_size, self.int8])
+        schema = workload.dataset.schema
+        key = repr([self.backbone, self.image_size, self.int8, self.crop])
         if key not in workload.backbones:
             if fault := self.misfit(schema):
                 raise UserError(fault)
             workload.backbones[key] = prepare_backbones(
-                self.backbone, embedded_kinds(schema), self.image_size, self.int8, schema.bits
+                self.backbone,
+                embedded_kinds(schema),
+                self.image_size,
+                self.int8,
+                self.crop,
+                schema.bits,
             )
         return workload.backbones[key]
 
