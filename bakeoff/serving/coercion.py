@@ -1,6 +1,5 @@
 """From whatever a caller passes to typed rows: tables, arrays, records and images."""
 
-import base64
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from .cells import Array, InputError, Locate, Warn
 from .encoder import Encoder
-from .pictures import Picture, parse_picture
+from .pictures import Picture, decoding, parse_picture, picture_of
 from .schema import Rows, Schema, numeric_rows, parse_table
 
 
@@ -83,9 +82,9 @@ def _image_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, war
             names = [str(name) for name in data.columns]
             given = replace(schema, columns=dict.fromkeys(names, "number"))
             data = parse_table(given, data, locate).numbers
-    if isinstance(data, bytes) or hasattr(data, "getpixel"):
+    if _is_picture(data):
         data = [data]
-    if len(data) and (isinstance(data[0], bytes | str) or hasattr(data[0], "getpixel")):
+    if any(map(_is_picture, data[:1] if getattr(data, "ndim", 1) > 1 else data)):
         decoded = [_decode(item, schema, locate(row)) for row, item in enumerate(data)]
         stack, originals = zip(*decoded, strict=True)
         return numeric_rows(encoder.image.adapt(np.stack(stack), warn), originals)
@@ -101,13 +100,14 @@ def _image_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, war
     return numeric_rows(pixels if pixels.dtype == np.uint8 else pixels.astype(np.float32))
 
 
-def _decode(item: Any, schema: Schema, place: str) -> tuple[Array, Picture]:
-    from PIL import Image
+def _is_picture(item: Any) -> bool:
+    return isinstance(item, bytes | bytearray | str) or hasattr(item, "getpixel")
 
+
+def _decode(item: Any, schema: Schema, place: str) -> tuple[Array, Picture]:
     try:
-        picture = Picture.of(base64.b64decode(item) if isinstance(item, str) else item)
-        return parse_picture(picture.open(), schema.image or [], schema.bits), picture
+        picture = picture_of(item)
+        with decoding():
+            return parse_picture(picture.open(), schema.image or [], schema.bits), picture
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{place}: expected a PNG or JPEG, as bytes or base64: {error}") from None
