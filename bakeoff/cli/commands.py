@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from bakeoff.tracking.lineage import Lineage
 
 DATA_KEYS = (
+    "validation",
     "test",
     "target",
     "id",

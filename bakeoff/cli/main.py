@@ -54,8 +54,10 @@ def _parser() -> argparse.ArgumentParser:
     }
     add = command(commands.init).add_argument
     add("directory", type=Path, metavar="DIR", help="the project's folder; made if it is missing")
-    add("--data", metavar="PATH", help="a table, an IDX file, a quoted glob, or class folders")
+    forms = "a table, an IDX file, a quoted glob, class folders, or a folder with train/ and test/"
+    add("--data", metavar="PATH", help=forms)
     add("--example", choices=layout.EXAMPLES, help="a reference recipe, with its data")
+    add("--validation", metavar="PATH", help="rows that rank the variants; else some are held out")
     add("--test", metavar="PATH", help="test rows; without it, some are held out")
     add("--target", metavar="COLUMN", help="the label: a name, or a position counted from 0")
     for key, meaning in (

@@ -53,8 +53,11 @@ def _known_encoding(name: str) -> str:
 class DataParams(Section):
     """Where the data is, and what its columns mean."""
 
-    folder: str = Field(description="The DVC dependency; `train` and `test` are relative to it.")
+    folder: str = Field(description="The DVC dependency; the next three are relative to it.")
     train: str = Field(description="A file, a glob, or a folder of class folders.")
+    validation: str | None = Field(
+        None, description="The same, to rank the variants. Unset: `split.validation` is held out."
+    )
     test: str | None = Field(None, description="The same. Unset: `split.test` is held out.")
     target: int | str | None = Field(
         None, description="The label's column: a name, or a position in a file with no header."
@@ -97,11 +100,22 @@ class DataParams(Section):
         None, description="`false`: rows that are nearly equal are separate cases all the same."
     )
 
+    @property
+    def paths(self) -> dict[str, str]:
+        """Those of `train`, `validation` and `test` that are set, in the order of reading."""
+        paths = {"train": self.train, "validation": self.validation, "test": self.test}
+        return {key: path for key, path in paths.items() if path is not None}
+
 
 class SplitParams(Section):
     """How rows are held out."""
 
-    validation: float = Field(0.1, gt=0, lt=1, description="Share of rows that rank the variants.")
+    validation: float = Field(
+        0.1,
+        gt=0,
+        lt=1,
+        description="Share that ranks the variants, unless `data.validation` is set.",
+    )
     test: float = Field(0.1, gt=0, lt=1, description="Share for test, unless `data.test` is set.")
     seed: Seed = Field(0, description="Chooses the rows.")
     folds: int = Field(1, ge=1, le=20, description="2 or more: cross-validate instead.")

@@ -17,7 +17,7 @@ from bakeoff.serving.schema import Rows, Schema
 
 @dataclass(frozen=True)
 class Dataset:
-    """All rows, in file order: those of `data.train`, then those of `data.test`."""
+    """All rows, in file order: those of `data.train`, `data.validation` and `data.test`."""
 
     schema: Schema
     rows: Rows
@@ -34,6 +34,15 @@ class Dataset:
     times: Array | None = None  # float64 values of the `data.time` column.
     ids: Array | None = None  # Like `groups`, of the `data.id` column.
     periods: Array | None = None  # See `periods.find_periods`.
+    supplied_validation: Array | None = None  # Like `supplied_test`, if `data.validation` is set.
+
+    @property
+    def supplied(self) -> Array:
+        """uint8: 0 for a row of `data.train`, 1 of `data.test` and 2 of `data.validation`."""
+        marks = self.supplied_test.astype(np.uint8)
+        if self.supplied_validation is not None:
+            marks[self.supplied_validation] = 2
+        return marks
 
     def take(self, rows: Array) -> "Dataset":
         arrays: Any = {name: array[rows] for name, array in self.arrays().items() if len(array)}
@@ -81,6 +90,7 @@ class ValidationSummary:
     left_out: dict[str, str]  # Columns, and why.
     notes: list[str]  # They may quote cells and name files.
     kept: list[str] = field(default_factory=list)  # The columns that `data.keep` names.
+    unreadable: dict[str, str] = field(default_factory=dict)  # Image files left out, and why.
 
 
 def save_dataset(dataset: Dataset, folder: Path = layout.VALIDATED) -> None:

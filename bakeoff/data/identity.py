@@ -27,7 +27,7 @@ def identified(dataset: Dataset) -> Dataset:
 
 def digest_of(dataset: Dataset, prints: Array) -> str:
     labels = hash_texts(dataset.schema.classes)[dataset.labels]
-    content = mix(mix(prints, "row") ^ labels, "label") ^ dataset.supplied_test
+    content = mix(mix(prints, "row") ^ labels, "label") ^ dataset.supplied
     return hashlib.sha256(np.sort(content).data).hexdigest()[:32]
 
 
@@ -120,5 +120,5 @@ def digest_of_format_1(dataset: Dataset) -> str:
     schema, rows = dataset.schema, dataset.rows
     prints = split_prints(schema, rows, fingerprints(schema, rows))
     labels = hash_texts(schema.classes)[dataset.labels]
-    content = np.stack([dataset.supplied_test.astype(np.uint64), labels, prints])
+    content = np.stack([dataset.supplied.astype(np.uint64), labels, prints])
     return hashlib.sha256(content[:, np.lexsort(content)].tobytes()).hexdigest()[:32]

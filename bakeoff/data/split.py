@@ -77,25 +77,32 @@ def split_data(wanted: SplitParams) -> None:
 def make_split(dataset: Dataset, wanted: SplitParams) -> tuple[Split, list[str]]:
     """The split, and what its user should know about it."""
     _refuse_missing_times(dataset)
-    rows = seeded_order(dataset, wanted.seed)
+    order = seeded_order(dataset, wanted.seed)
+    supplied = dataset.supplied[order]
+    rows, test, validation = (order[supplied == mark] for mark in range(3))
+    if len(validation) and wanted.folds > 1:
+        raise UserError(
+            f"split.folds is {wanted.folds}, but data.validation supplies the rows that rank the "
+            "variants. Remove one of the two from params.yaml."
+        )
     notes = _duplicate_notes(dataset)
-    share = wanted.validation
-    if (supplied := dataset.supplied_test[rows]).any():
-        test = rows[supplied]
-        rows, overlap = _without_test_overlap(dataset, rows[~supplied], test)
-        _refuse_rare_classes(dataset, rows, fewest=2)
-        notes += overlap
-        available = len(rows) + len(test)
-    else:
-        _refuse_rare_classes(dataset, rows, fewest=3)
-        available = len(rows)
+    rows, overlap = _giving_way(dataset, rows, "training", test, "test")
+    notes += overlap
+    validation, overlap = _giving_way(dataset, validation, "validation", test, "test")
+    notes += overlap
+    rows, overlap = _giving_way(dataset, rows, "training", validation, "validation")
+    notes += overlap
+    _refuse_rare_classes(dataset, rows, fewest=2 if len(test) else 3)
+    available, share = len(rows) + len(validation) + len(test), wanted.validation
+    if not len(test):
         rows, test = divide(dataset, rows, wanted.test, f"test {wanted.seed}", spare=2)
         share /= 1 - wanted.test
     if wanted.folds > 1:
         split = Split(make_folds(dataset, rows, wanted.folds, f"folds {wanted.seed}"), rows, test)
     else:
-        train, validation = divide(dataset, rows, share, f"validation {wanted.seed}")
-        split = Split([Fold(train, validation)], train, test)
+        if not len(validation):
+            rows, validation = divide(dataset, rows, share, f"validation {wanted.seed}")
+        split = Split([Fold(rows, validation)], rows, test)
     _refuse_unusable(dataset, split)
     return split, notes + _coverage_notes(dataset, split, available)
 
@@ -108,14 +115,18 @@ def _place_of(dataset: Dataset, row: int | np.integer) -> str:
     return place(dataset.files[dataset.file_index[row]], dataset.file_row[row])
 
 
-def _without_test_overlap(dataset: Dataset, rows: Array, test: Array) -> tuple[Array, list[str]]:
-    """The training rows that share no unit with a supplied test set."""
-    copies = int(np.isin(dataset.identities[test], dataset.identities[rows]).sum())
-    if copies > len(test) / 2:
+def _giving_way(
+    dataset: Dataset, rows: Array, name: str, held: Array, key: str
+) -> tuple[Array, list[str]]:
+    """Those of the rows called `name` that share no unit with `held`, the rows of `data.KEY`."""
+    if not (len(rows) and len(held)):
+        return rows, []
+    copies = int(np.isin(dataset.identities[held], dataset.identities[rows]).sum())
+    if copies > len(held) / 2:
         raise UserError(
-            f"{copies:,} of the {len(test):,} rows of data.test are copies of training rows, so "
-            "it cannot tell how a model does on new ones.\nSupply other test rows, or remove "
-            "data.test from params.yaml to have some held out."
+            f"{copies:,} of the {len(held):,} rows of data.{key} are copies of {name} rows, so "
+            f"it cannot tell how a model does on new ones.\nSupply other {key} rows, or remove "
+            f"data.{key} from params.yaml to have some held out."
         )
     notes = []
     rules = {
@@ -125,22 +136,22 @@ def _without_test_overlap(dataset: Dataset, rows: Array, test: Array) -> tuple[A
         "belong with": dataset.units,
     }
     for relation, keys in rules.items():
-        if keys is not None and (shared := np.isin(keys[rows], keys[test][keys[test] != 0])).any():
+        if keys is not None and (shared := np.isin(keys[rows], keys[held][keys[held] != 0])).any():
             if shared.all():
                 raise UserError(
-                    f"All training rows {relation} rows of data.test.\nRemove data.test from "
+                    f"All {name} rows {relation} rows of data.{key}.\nRemove data.{key} from "
                     "params.yaml to have whole groups held out, or set data.group or data.id to "
                     "`false`."
                 )
             rows = rows[~shared]
             notes.append(
-                f"{shared.sum():,} training rows {relation} a test row, and were left out of "
-                "training. The test set is whole."
+                f"{shared.sum():,} {name} rows {relation} a {key} row, and were left out of "
+                f"{name}.{' The test set is whole.' * (key == 'test')}"
             )
     if dataset.times is not None and (
-        later := (dataset.times[rows] > dataset.times[test].min()).sum()
+        later := (dataset.times[rows] > dataset.times[held].min()).sum()
     ):
-        notes.append(f"data.test is not the latest: {later:,} training rows follow its first row.")
+        notes.append(f"data.{key} is not the latest: {later:,} {name} rows follow its first row.")
     return rows, notes
 
 

@@ -103,13 +103,14 @@ class Project:
         from bakeoff.data.reading.source import find_source
         from bakeoff.project.prediction.batches import predict_files
         from bakeoff.project.prediction.models import opened_model
+        from bakeoff.project.prediction.unreadable import as_frame
 
         with opened_model(self.folder, variant) as (params, model):
             if not isinstance(data, str | PathLike):
                 return model.predict_frame(data, force=force, explain=explain)
             source = find_source(Path(data).expanduser())
             batches = predict_files(model, source, params, decimal, force, explain=explain)
-            frames = [pd.DataFrame(dict(batch)) for batch in batches]
+            frames = [as_frame(batch) for batch in batches]
         return pd.concat(frames, ignore_index=True)
 
     def __repr__(self) -> str:
@@ -139,6 +140,7 @@ def init(
     data: "DataFrame | Place | None" = None,
     target: Column | None = None,
     *,
+    validation: "DataFrame | Place | None" = None,
     test: "DataFrame | Place | None" = None,
     example: str | None = None,
     **keys: Column | Sequence[Column] | None,
@@ -147,9 +149,8 @@ def init(
     from bakeoff.project.creation.create import create_project
 
     process.go_offline()
-    create_project(
-        Path(folder).expanduser(), data, example, {"target": target, "test": test, **keys}
-    )
+    given = {"target": target, "validation": validation, "test": test, **keys}
+    create_project(Path(folder).expanduser(), data, example, given)
     return Project(folder)
 
 

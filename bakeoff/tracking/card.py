@@ -43,7 +43,7 @@ def code(text: str) -> str:
 def _input_form(schema: Schema) -> str:
     if schema.image:
         shape = "x".join(map(str, schema.image))
-        return f"{shape} images, as rows of pixels, arrays, or PNG or JPEG files in base64"
+        return f"{shape} images, as rows of pixels, arrays, or image files in base64"
     by_kind: dict[str, list[str]] = {}
     for name, kind in schema.raw.columns.items():
         by_kind.setdefault(kind, []).append(name)

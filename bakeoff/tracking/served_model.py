@@ -13,9 +13,21 @@ import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
+from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 from mlflow.pyfunc import PythonModel, scoring_server
 
 CSV_TEXT = "bakeoff_csv"
+
+
+class RefusalError(MlflowException):
+    """The server rewrites `message` to start with the whole input. This one answers as raised."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, INVALID_PARAMETER_VALUE)
+
+    def serialize_as_json(self) -> str:
+        self.message = str(self)
+        return str(super().serialize_as_json())
 
 
 class ServedModel(PythonModel):  # type: ignore[misc]
@@ -40,7 +52,7 @@ class ServedModel(PythonModel):  # type: ignore[misc]
                 _as_rows(model_input, schema), force=force, explain=explain
             )
         except ValueError as error:  # The server hides the message of any other kind of error.
-            raise MlflowException.invalid_parameter_value(str(error)) from None
+            raise RefusalError(str(error)) from None
 
 
 def _keep_text_of_csv() -> None:

@@ -214,3 +214,54 @@ GIT = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}
 def test_requirements_name_the_real_source_and_no_secret(origin, lines):
     written = requirements(source_from(origin)).splitlines()
     assert [line for line in written if line[0] != "#"] == [*lines, "--constraint constraints.txt"]
+
+
+def write_splits(*names):
+    images, labels = digits()
+    for at, name in enumerate(names):
+        own = slice(60 * at, 60 * at + 60)
+        write_class_folders(Path("root", name), images[own] * 15, labels[own])
+
+
+@pytest.mark.parametrize(
+    ("names", "keys"),
+    [
+        (("Train", "VALID", "Test"), ["train", "validation", "test"]),
+        (("training/training", "testing"), ["train", "test"]),
+        (("train", "dev", "extra"), ["train", "validation"]),
+    ],
+)
+def test_a_root_of_split_folders_gives_each_its_part(init, names, keys):
+    write_splits(*names)
+    params = init("root")
+    assert params.data.paths == {key: key for key in keys}
+    assert (params.split.folds == 1) == ("validation" in keys)
+    assert [len(list(Path("data/raw", key).glob("*/*.png"))) for key in keys] == [60] * len(keys)
+
+
+@pytest.mark.parametrize("inner", ["", "unknown"])
+def test_unlabelled_test_images_and_a_stray_file_are_left_out_with_a_note(init, capfd, inner):
+    write_splits("train", "val")
+    Path("root/test", inner).mkdir(parents=True)
+    Path("root/train/0/0.png").copy(Path("root/test", inner, "1.png"))
+    Path("root/val/1/lost.jpg").touch()
+    assert init("root").data.test is None
+    remarks = capfd.readouterr().err
+    assert "Left out root/test: its images are not in class folders" in remarks
+    assert "root/val/1/lost.jpg (the file is empty)" in remarks
+
+
+def test_train_may_be_a_class_and_two_validation_folders_are_in_doubt(init):
+    write_splits("train", "val", "dev")
+    with pytest.raises(UserError, match="could each be the validation rows"):
+        init("root")
+    images, labels = digits(2)
+    write_class_folders(Path("toys"), images[:60] * 15, np.array(["car", "train"])[labels[:60]])
+    assert init("toys").data.paths == {"train": "train"}
+
+
+def test_a_table_takes_a_validation_file(init):
+    flowers(80, seed=1).to_csv("held.csv", index=False)
+    params = init(flowers(), "--target", "kind", "--validation", "held.csv")
+    assert inspect_data(params.data).dataset.supplied_validation.sum() == 80
+    assert params.split.folds == 1

@@ -10,7 +10,7 @@ from PIL import Image
 
 import bakeoff as package
 from bakeoff.config.errors import UserError
-from bakeoff.data.reading import delimited
+from bakeoff.data.reading import delimited, pictures
 from tests.invoking import bakeoff, digits, train_trees, write_class_folders
 from tests.projects import flowers, run
 
@@ -299,3 +299,26 @@ def test_none_is_a_category_whether_or_not_pandas_made_it_missing(tmp_path):
 def test_pixels_on_a_smaller_scale_are_refused(picture_project):
     with pytest.raises(ValueError, match="from 0 to 16, but the model's run from 0 to 255"):
         package.load(picture_project, "trees").predict(digits()[0][:50])
+
+
+def test_unreadable_images_get_a_row_with_the_reason(picture_project, ask, tmp_path, monkeypatch):
+    images, labels = digits()
+    write_class_folders(folder := tmp_path / "new", images[400:430] * 15, labels[400:430])
+    whole, _ = ask(picture_project, folder)
+    assert whole.error.isna().all()
+    broken = [0, 4, 5, 6, 7, 13, 29]
+    for file in whole.file[broken]:
+        (folder / file).write_text("<html>")
+    monkeypatch.setattr(pictures, "BYTES", 4 * 64)
+    found, remarks = ask(picture_project, folder)
+    assert found.drop(broken).equals(whole.drop(broken))
+    assert found.file.equals(whole.file)
+    assert set(found.error[broken]) == {"it is a web page, not an image"}
+    assert found.drop(columns=["file", "error"]).loc[broken].isna().all(axis=None)
+    assert "7 of 30 image files cannot be read" in remarks
+    assert "on 23 labelled rows" in remarks
+    frame = package.Project(picture_project).predict(folder, "trees")
+    assert frame.prediction.dropna().astype(str).tolist() == found.prediction.dropna().tolist()
+    assert np.flatnonzero(frame.error != "").tolist() == broken
+    with pytest.raises(UserError, match="cannot be read: it is a web page"):
+        ask(picture_project, whole.file[0])

@@ -13,6 +13,7 @@ Then cut each path in MLmodel down to the name of its file.
 
 import base64
 import io
+import json
 import os
 import sys
 from pathlib import Path
@@ -105,6 +106,7 @@ def test_bad_input_gives_its_message_and_force_waives_the_contract(models):
     with pytest.raises(MlflowException, match="Missing column 'width'") as error:
         post(served, ROWS.drop(columns="width").to_csv(index=False))
     assert error.value.get_http_status_code() == 400
+    assert json.loads(error.value.serialize_as_json())["message"].startswith("Missing column")
     body = {"dataframe_records": ROWS.assign(length=ROWS.length * 1000).to_dict("records")}
     with pytest.raises(MlflowException, match="'length' seems to have changed its unit"):
         post(served, body)
@@ -133,6 +135,7 @@ def test_images_come_as_pixels_or_files(project, tmp_path):
         served.predict(table[:8]),
         post(served, {"inputs": pixels[:8].tolist()}),
         post(served, {"inputs": files}),
+        post(served, {"inputs": [f"data:image/png;base64,{file}" for file in files]}),
         post(served, {"dataframe_records": [{"image": file} for file in files]}),
     ):
         assert np.array_equal(probabilities(predictions), expected)

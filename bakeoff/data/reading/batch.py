@@ -35,6 +35,8 @@ class Options:
     upright: bool = True
     sampling: bool = False  # A quick look, to find types: codes stay as written.
     parse_picture: Callable[[Any, Sequence[int]], Array] = parse_picture
+    # Told of each image file that holds no image, and why. None: such files are an error.
+    on_unreadable: Callable[[Path, str], None] | None = None
 
     @cached_property
     def known_names(self) -> set[str]:

@@ -17,10 +17,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bakeoff.config.errors import UserError, did_you_mean
+from bakeoff.serving.pictures import FORMATS
 
 Form = Literal["table", "idx", "pictures"]
-PICTURES = (".png", ".jpg", ".jpeg")
-UNREAD_PICTURES = (".bmp", ".gif", ".tif", ".tiff", ".webp", ".heic", ".avif")
+# A suffix says only that a file is an image. Its content says of which format.
+PICTURES = (*(f".{name.lower()}" for name in FORMATS), ".jpg", ".jfif", ".tif")
+UNREAD_PICTURES = (".heic", ".heif", ".avif")
+SPLIT_FOLDERS = {
+    "train": ("train", "training"),
+    "validation": ("val", "valid", "validation", "dev"),
+    "test": ("test", "testing"),
+}
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 UNREAD = (".pkl", ".pickle", ".joblib", ".npy", ".npz", ".json", ".jsonl", ".h5", ".feather")
@@ -69,6 +76,10 @@ def partition_folders(file: Path) -> list[str]:
     return list(takewhile(re.compile(".+=").match, reversed(file.parent.parts)))[::-1]
 
 
+def folders_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_litter(path.name))
+
+
 def _is_litter(name: str) -> bool:
     hidden = name.startswith((".", "~$")) and name != ".."
     return hidden or name in ("__MACOSX", "Thumbs.db", "desktop.ini", "_SUCCESS")
@@ -93,7 +104,7 @@ def _folder_source(folder: Path) -> Source:
     if len(tables) > len(pictures):
         return _source_of([folder / name for name in tables])
     if not pictures:
-        raise UserError(f"{folder} holds no table, IDX file, PNG or JPEG.")
+        raise UserError(f"{folder} holds no table, IDX file or image.")
     files = [folder / name for name in pictures]
     if not any("/" in name for name in pictures):
         return Source("pictures", files)

@@ -26,6 +26,7 @@ from bakeoff.data.reading.rows import (
     typed_rows,
 )
 from bakeoff.data.reading.source import Source
+from bakeoff.data.reading.strays import refuse_more_than_strays, stray_notes
 from bakeoff.data.validation.candidates import FOLDER, Candidate
 from bakeoff.data.validation.learning import Marks, marks_used, with_marks
 from bakeoff.data.validation.plan import Plan
@@ -41,18 +42,20 @@ class Collected:
     encoding: str | None  # Of the files that are not Unicode.
     notes: list[str]
     unused: list[Candidate]
+    unreadable: dict[str, str]  # The image files that were left out, and why.
 
 
 def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
-    """Read `data.train`, then `data.test` if there is one."""
+    """Read `sources`, which are those of `data.paths`."""
     schema, spellings = plan.schema, dict[str, int]()
     rows, checked, newcomers = GrowingRows(), [], set[str]()
     arrays: dict[str, list[Array]] = defaultdict(list)
     unused: dict[str, list[Array]] = defaultdict(list)
     marks: dict[str, set[Marks]] = defaultdict(set)
     count, encoding = 0, None
-    for batch, first_file, is_test in _batches(sources, plan):
-        codes, written = _labels(batch, schema, is_test)
+    faults: dict[Path, str] = {}
+    for batch, first_file, key in _batches(data, sources, plan, faults):
+        codes, written = _labels(batch, schema, key)
         known = np.array([spellings.setdefault(text, len(spellings)) for text in written], np.int32)
         refuse_beyond_limit("classes", len(spellings), data.train)
         if batch.pixels is not None:
@@ -67,7 +70,9 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
         refuse_beyond_limit("rows", count, data.train)
         refuse_beyond_limit("cells", count * part.numbers.shape[1], data.train)
         arrays["labels"].append(known[codes])
-        arrays["supplied_test"].append(np.full(len(batch), is_test))
+        arrays["supplied_test"].append(np.full(len(batch), key == "test"))
+        if data.validation is not None:
+            arrays["supplied_validation"].append(np.full(len(batch), key == "validation"))
         arrays["file_index"].append((batch.file_index + first_file).astype(np.int32))
         arrays["file_row"].append(batch.file_row.astype(np.int32))
         if schema.group and batch.pixels is None:
@@ -93,15 +98,17 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
         for name, parts in unused.items()
     ]
     if schema.group and schema.image_files:
-        whole["groups"] = _subfolders(sources)
+        whole["groups"] = _subfolders(sources)[whole["file_index"]]
     elif sources[0].subfolders:
-        candidates.append(Candidate(FOLDER, "text", _subfolders(sources)))
+        candidates.append(Candidate(FOLDER, "text", _subfolders(sources)[whole["file_index"]]))
     whole |= dict.fromkeys(("identities", "split_keys", "units"), np.empty(0))
     dataset = Dataset(schema, rows.whole(), files, "", **whole)
     expected = set(map(loose, plan.names))
     new = sorted(name for name in newcomers if loose(name) not in expected)
     notes = [f"Only some files have the columns {listed(new)}, which are not used."] if new else []
-    return Collected(dataset, checked, encoding, notes, candidates)
+    paths = zip(files, (file for source in sources for file in source.files), strict=True)
+    strays = {name: faults[path] for name, path in paths if path in faults}
+    return Collected(dataset, checked, encoding, notes + stray_notes(strays), candidates, strays)
 
 
 def _subfolders(sources: list[Source]) -> Array:
@@ -121,31 +128,37 @@ def _unused_values(batch: Batch, unused: Schema, name: str) -> Array:
     return np.full(len(batch), np.nan) if is_date else optional_keys(batch, None)
 
 
-def _batches(sources: list[Source], plan: Plan) -> Iterator[tuple[Batch, int, bool]]:
-    options = plan.options
-    for source, is_test in zip(sources, (False, True), strict=False):
+def _batches(
+    data: DataParams, sources: list[Source], plan: Plan, faults: dict[Path, str]
+) -> Iterator[tuple[Batch, int, str]]:
+    """Each with the position of its source's first file, and its key in `data`."""
+    options, first_file = replace(plan.options, on_unreadable=faults.__setitem__), 0
+    for source, key in zip(sources, data.paths, strict=True):
         batch = None
         for batch in read_batches(source, options):
             if batch.headerless and batch.table.shape[1] != len(plan.names):
                 raise UserError(
                     f"{batch.locate(0)}: expected the {len(plan.names)} columns of "
                     f"{sources[0].files[0]}, found {batch.table.shape[1]} and no header."
-                    + (_UNLABELLED if is_test else "")
+                    + _needs_labels(key)
                 )
-            yield batch, len(sources[0].files) if is_test else 0, is_test
+            yield batch, first_file, key
         if batch is None:
             raise UserError(f"{source.files[0]} has no rows.")
         if batch.pixels is not None:
             options = replace(options, image=batch.pixels.shape[1:])
+        first_file += len(source.files)
+    refuse_more_than_strays(sources, faults)
 
 
-_UNLABELLED = (
-    "\n`data.test` needs labels. To predict unlabelled rows, unset it, run `dvc repro`, "
-    "then `bakeoff predict` on them."
-)
+def _needs_labels(key: str) -> str:
+    return (
+        f"\n`data.{key}` needs labels. To predict unlabelled rows, unset it, run `dvc repro`, "
+        "then `bakeoff predict` on them."
+    ) * (key != "train")
 
 
-def _labels(batch: Batch, schema: Schema, is_test: bool) -> tuple[Array, list[str]]:
+def _labels(batch: Batch, schema: Schema, key: str) -> tuple[Array, list[str]]:
     """Each row's place in a list of the labels as written."""
     file = batch.files[batch.file_index[0]]
     if schema.target is not None:
@@ -153,7 +166,7 @@ def _labels(batch: Batch, schema: Schema, is_test: bool) -> tuple[Array, list[st
             lack = f"{file} has no column {schema.target!r}, the label."
         else:
             codes, written = column.astype("str").fillna("").str.strip().factorize()
-            if not (is_test and list(written) == [""]):
+            if key == "train" or list(written) != [""]:
                 return codes, list(written)
             lack = f"{file} has no labels: its column {schema.target!r} is empty."
     elif batch.labels is not None:
@@ -163,7 +176,7 @@ def _labels(batch: Batch, schema: Schema, is_test: bool) -> tuple[Array, list[st
         lack = f"The images in {file.parent} have no labels: expected a folder for each class."
     else:
         lack = f"{file} has no labels: expected a file beside it with `labels-idx1` in its name."
-    raise UserError(lack + (_UNLABELLED if is_test else ""))
+    raise UserError(lack + _needs_labels(key))
 
 
 def _times(batch: Batch, time: Schema) -> Array:

@@ -1,6 +1,7 @@
 """The raw files as a data set, and what stands out in it. Great Expectations is not needed."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.identity import digest_of, full_prints
 from bakeoff.data.limits import refuse_beyond_limit
-from bakeoff.data.reading.source import Source, find_source, natural_order
+from bakeoff.data.reading.source import SPLIT_FOLDERS, Source, find_source, natural_order
 from bakeoff.data.validation.candidates import Candidate, feature_candidates
 from bakeoff.data.validation.collect import collect
 from bakeoff.data.validation.contract import Contract
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from bakeoff.data.validation.features import Derived
 
 MAY_MEAN_MISSING = MISSING - {"", "none"}  # "none" is too often a class in its own right.
-SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
+SPLIT_NAMES = {name for names in SPLIT_FOLDERS.values() for name in names}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Inspection:
     checked: list[Any]  # See `Collected`.
     encoding: str | None
     kept: list[str]
+    unreadable: dict[str, str]  # See `Collected`.
 
 
 def inspect_data(
@@ -99,7 +101,14 @@ def inspect_data(
             "Equal rows count as separate cases, and may fall in different splits."
         )
     return Inspection(
-        dataset, left_out, keys.chosen, notes, collected.checked, collected.encoding, plan.keep
+        dataset,
+        left_out,
+        keys.chosen,
+        notes,
+        collected.checked,
+        collected.encoding,
+        plan.keep,
+        collected.unreadable,
     )
 
 
@@ -124,18 +133,19 @@ def _settle_with(
 
 
 def _sources(data: DataParams) -> list[Source]:
-    train = find_source(data.train, Path(data.folder))
-    if data.test is None:
-        return [train]
-    test = find_source(data.test, Path(data.folder))
-    if test.form != train.form:
-        raise UserError(f"{data.train} and {data.test} must be alike: tables, IDX or image files.")
-    if shared := set(train.files).intersection(test.files):
-        raise UserError(
-            f"{min(shared)} is in both `data.train` and `data.test`: a model would be tested on "
-            "its own training rows. Narrow `data.train`, or unset `data.test`."
-        )
-    return [train, test]
+    paths = data.paths
+    sources = {key: find_source(path, Path(data.folder)) for key, path in paths.items()}
+    for one, other in combinations(sources, 2):
+        if sources[one].form != sources[other].form:
+            raise UserError(
+                f"{paths[one]} and {paths[other]} must be alike: tables, IDX or image files."
+            )
+        if shared := set(sources[one].files).intersection(sources[other].files):
+            raise UserError(
+                f"{min(shared)} is in both `data.{one}` and `data.{other}`: a model would be "
+                f"tested on rows that made it. Narrow `data.{one}`, or unset `data.{other}`."
+            )
+    return list(sources.values())
 
 
 def describe_rows(dataset: Dataset, folder: str, rows: Array, column: str | None = None) -> str:
@@ -190,8 +200,9 @@ def refuse_doubtful_classes(dataset: Dataset, folder: str, declared: list[str] |
         )
     if dataset.schema.image_files and len(SPLIT_NAMES & set(map(loose, unlisted))) > 1:
         raise UserError(
-            f"The folders {listed(classes)} look like splits, not classes. Point `data.train` and "
-            "`data.test` at them; or, if they are classes, list them in `data.classes`."
+            f"The folders {listed(classes)} look like splits, not classes. Point `data.train`, "
+            "`data.validation` and `data.test` at them; or, if they are classes, list them in "
+            "`data.classes`."
         )
     alike: dict[str, list[str]] = {}
     for name in classes:

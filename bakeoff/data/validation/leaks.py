@@ -22,7 +22,7 @@ ID_NAME = re.compile(
 def find_leaks(dataset: Dataset) -> dict[str, str]:
     """Counters, ids, free text and one-to-one recodings of the label, each with its reason."""
     leaks = {}
-    training = np.flatnonzero(~dataset.supplied_test)
+    training = np.flatnonzero(dataset.supplied == 0)
     glance = training[:: 1 + len(training) // GLANCE]
     classes = len(dataset.schema.classes)
     for name, values, levels in _columns(dataset):
@@ -51,7 +51,7 @@ def find_leaks(dataset: Dataset) -> dict[str, str]:
 
 def find_separators(dataset: Dataset) -> list[str]:
     """Columns that tell all the classes apart by themselves."""
-    training = np.flatnonzero(~dataset.supplied_test)
+    training = np.flatnonzero(dataset.supplied == 0)
     glance = training[:: 1 + len(training) // GLANCE]
     return [
         name

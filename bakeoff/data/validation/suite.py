@@ -208,7 +208,7 @@ def _shape_profile(dataset: Dataset) -> Any:
     features = len(schema.columns) or dataset.rows.numbers.shape[1]
     return pd.DataFrame(
         {
-            "classes": [len(np.unique(dataset.labels[~dataset.supplied_test]))],
+            "classes": [len(np.unique(dataset.labels[dataset.supplied == 0]))],
             "features": features,
             "expected_features": math.prod(schema.image) if schema.image else features,
         }
@@ -217,7 +217,7 @@ def _shape_profile(dataset: Dataset) -> Any:
 
 def _class_profile(dataset: Dataset) -> Any:
     classes = dataset.schema.classes
-    sizes = np.bincount(dataset.labels[~dataset.supplied_test], minlength=len(classes))
+    sizes = np.bincount(dataset.labels[dataset.supplied == 0], minlength=len(classes))
     return pd.DataFrame({"label": [name or None for name in classes], "training_rows": sizes})
 
 
@@ -250,7 +250,7 @@ def _column_profile(dataset: Dataset, contract: Contract) -> Any:
 def _file_profile(dataset: Dataset, contract: Contract) -> Any:
     """Each file by itself, so that one changed batch cannot hide among many."""
     # Image files are judged together: one of them may well be black.
-    index = dataset.supplied_test.astype(int) if dataset.schema.image_files else dataset.file_index
+    index = dataset.supplied.astype(int) if dataset.schema.image_files else dataset.file_index
     starts = np.flatnonzero(np.diff(index, prepend=-1))
     spans = [slice(*ends) for ends in zip(starts, [*starts[1:], len(index)], strict=True)]
     return pd.DataFrame(

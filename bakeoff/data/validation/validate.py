@@ -30,6 +30,7 @@ def validate_data(data: DataParams) -> None:
         left_out=inspection.left_out,
         notes=chosen + inspection.notes + warnings,
         kept=inspection.kept,
+        unreadable=inspection.unreadable,
     )
     mark_generated(layout.DATA_REPORTS)
     write_json(layout.DATA_REPORTS / "expectations.json", records)

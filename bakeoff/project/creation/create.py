@@ -12,6 +12,7 @@ from bakeoff.data.reading.batch import refuse_repeated_names
 from bakeoff.params import parse_params
 from bakeoff.project.creation.example_projects import project_from_example
 from bakeoff.project.creation.own_data import project_from_data
+from bakeoff.project.creation.split_folders import with_split_folders
 from bakeoff.project.creation.writing import clear_interrupted_init
 
 KEPT_TYPES = ("floating", "mixed-integer-float", "integer", "decimal", "boolean", "timedelta")
@@ -34,11 +35,11 @@ def create_project(root: Path, data: Any, example: str | None, keys: Mapping[str
         given["classes"] = list(map(str, classes))
     with TemporaryDirectory() as scratch:
         given |= {"folder": ".", "train": _path_of(data, Path(scratch, "data.parquet"))}
-        if "test" in given:
-            given["test"] = _path_of(given["test"], Path(scratch, "test.parquet"))
+        for key in given.keys() & {"validation", "test"}:
+            given[key] = _path_of(given[key], Path(scratch, f"{key}.parquet"))
         draft = {"name": "draft", "data": given, "variants": {"draft": {"model": "mlp"}}}
         try:
-            project_from_data(root, parse_params(draft, "init").data)
+            project_from_data(root, with_split_folders(parse_params(draft, "init").data))
         except UserError as error:
             named = re.sub(
                 rf"{re.escape(scratch)}.(\w+)\.parquet", r"the DataFrame `\1`", str(error)

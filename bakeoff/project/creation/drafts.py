@@ -62,10 +62,12 @@ def choose_metric(dataset: Dataset, split: Split) -> str:
 
 def choose_splits(dataset: Dataset) -> list[dict[str, Any]]:
     """The best first: data with few groups or times may fill only a later one."""
-    sizes = dataset.class_counts(~dataset.supplied_test)
+    sizes = dataset.class_counts(dataset.supplied == 0)
     rows, schema = int(sizes.sum()), dataset.schema
     share = 0.2 if rows < SMALL else 0.1
     test = {} if dataset.supplied_test.any() else {"test": share}
+    if dataset.supplied_validation is not None:
+        return [{**test, "seed": 0}]
     cells = rows * (len(schema.columns) + len(schema.classes))
     is_affordable = not schema.image and rows <= FOLDED_ROWS and cells <= FOLDED_CELLS
     is_rare = sizes.min() < LOPSIDED * sizes.mean() and share * sizes.min() < ROWS_TO_RANK_ON
@@ -102,6 +104,7 @@ def params_text(
     comments = {
         "folder": "under DVC; the paths below are relative to it",
         "train": "a new batch is one more file here",
+        "validation": "ranks the variants",
         "test": "serves the report and the gate, nothing else",
         "target": "a position, counted from 0" if isinstance(data.target, int) else "the label",
         "delimiter": "a file that it does not fit is read by its own",

@@ -14,6 +14,7 @@ from bakeoff.config.sections import DataParams, GateParams, SplitParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading.idx import labels_file
 from bakeoff.data.reading.source import Source, find_source, partition_folders
+from bakeoff.data.reading.strays import stray_notes
 from bakeoff.data.split import Split, make_split
 from bakeoff.data.units import independent_units
 from bakeoff.data.validation.inspection import describe_rows, inspect_data
@@ -49,8 +50,9 @@ def project_from_data(root: Path, data: DataParams) -> None:
     folder, pictures = writing.data_folder(root), source.form == "pictures"
     in_folders = pictures or bool(partition_folders(source.files[0]))
     files |= _copies(source, folder / "train" if in_folders else folder)
-    if data.test:
-        files |= _copies(find_source(data.test), folder / "test")
+    held_out = {key: path for key, path in data.paths.items() if key != "train"}
+    for key, path in held_out.items():
+        files |= _copies(find_source(path), folder / key)
 
     def written(name: str) -> int | str:
         return int(name) if dataset.schema.headerless else name
@@ -63,7 +65,7 @@ def project_from_data(root: Path, data: DataParams) -> None:
         **chosen,
         "folder": folder.as_posix(),
         "train": "train" if in_folders else "*",
-        "test": data.test and ("test" if pictures else "test/*"),
+        **{key: key if pictures else f"{key}/*" for key in held_out},
         "delimiter": dataset.schema.delimiter,
         "encoding": data.encoding or inspection.encoding,
         "image": dataset.schema.image,
@@ -86,6 +88,8 @@ def project_from_data(root: Path, data: DataParams) -> None:
         root, files | {path: text.encode() for path, text in texts.items()}, folder
     ):
         _tell(dataset, reasons)
+        for sentence in stray_notes(inspection.unreadable):
+            note(sentence)
         for key, choice in inspection.chosen.items():
             note(choice.sentence(key))
         _warn_of_too_few_test_rows(dataset, split, metric)

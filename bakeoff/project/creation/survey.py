@@ -26,7 +26,8 @@ def surveyed(data: DataParams, source: Source) -> tuple[DataParams, dict[str, st
         if source.labels and set(map(loose, source.labels)) <= SPLIT_NAMES:
             raise UserError(
                 f"The folders {listed(sorted(set(source.labels)))} in {data.train} look like "
-                "splits, not classes. Give one of them as --data, and another as --test."
+                "splits, not classes. Each needs a folder for each class. Give them as --data, "
+                "--validation and --test."
             )
         return data, {}
     from bakeoff.data.reading.type_inference import sample

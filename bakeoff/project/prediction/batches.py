@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -17,20 +18,20 @@ from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.leaks import ID_NAME, LABEL_NAMES
 from bakeoff.params import Params
 from bakeoff.project.prediction.labelled import ParsedBatch, mark, metric_for, score_lines
-from bakeoff.serving.cells import Array, Warn, as_text, loose
+from bakeoff.project.prediction.unreadable import Columns, with_errors
+from bakeoff.serving.cells import Warn, as_text, loose
 from bakeoff.serving.drift import DriftCheck
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Schema
 
 ENOUGH_TO_JUDGE = 1_000
 MOST_DRIFTS = 10
-Columns = list[tuple[str, Array]]
 
 
 def parsed_batches(
-    model: Model, source: Source, data: DataParams, warn: Warn, force: bool
+    model: Model, source: Source, data: DataParams, warn: Warn, force: bool, faults: dict[Path, str]
 ) -> Iterator[ParsedBatch]:
-    """Each batch, held to the model's contract."""
+    """Each batch, held to the model's contract. Unreadable image files are noted in `faults`."""
     schema = model.schema
     if source.form != "table" and not schema.image:
         raise UserError(
@@ -38,6 +39,7 @@ def parsed_batches(
             f"{listed(schema.raw.columns)}."
         )
     options = replace(options_for(schema, data), parse_picture=model.parse_picture)
+    options = replace(options, on_unreadable=faults.__setitem__)
     if not schema.columns:
         options = replace(options, text=["id", "image id", "imageid", *LABEL_NAMES])
     previous = None
@@ -145,18 +147,30 @@ def predict_files(
     drift, marks, id_name = DriftCheck(model.encoder.drift), [], None
     metric = metric_for(params, model)
     data = params.data.model_copy(update={"decimal": decimal or params.data.decimal})
-    for index, parsed in enumerate(parsed_batches(model, source, data, warn_once, force)):
+    faults, done = dict[Path, str](), 0
+    for index, parsed in enumerate(parsed_batches(model, source, data, warn_once, force, faults)):
         if index == 0:
             id_name = _id_column(model.schema, parsed.batch, params.data.ignore)
         probabilities = model.score(parsed.rows)
         columns = model.columns(probabilities, as_written=as_written)
         if explain:
             columns |= model.reasons(parsed.rows, probabilities, as_written=as_written)
-        yield [*_origins(parsed.batch, id_name), *columns.items()]
+        if source.form == "pictures":
+            start, done = done, parsed.batch.file_index[-1] + 1
+            yield with_errors(list(columns.items()), source.files[start:done], faults)
+        else:
+            yield [*_origins(parsed.batch, id_name), *columns.items()]
         names, numbers, codes = model.drift_columns(parsed.rows)
         drift.add(numbers, codes)
         if parsed.labels is not None:
             marks.append(mark(model, parsed, probabilities, metric))
+    if faults:
+        if rest := source.files[done:]:
+            yield with_errors(list(columns.items()), rest, faults)
+        warn_once(
+            f"{len(faults):,} of {len(source.files):,} image files cannot be read, and have no "
+            "prediction: see the column `error`."
+        )
     moved = [f"drift in {names[each.column]!r}: {each.description}." for each in drift.moved()]
     if len(moved) > MOST_DRIFTS + 1:
         moved[MOST_DRIFTS:] = [f"drift in {len(moved) - MOST_DRIFTS:,} more columns."]
@@ -189,7 +203,7 @@ def _id_column(schema: Schema, batch: Batch, ignored: Collection[int | str]) -> 
 def _origins(batch: Batch, id_name: str | None) -> Columns:
     """The columns that lead each prediction back to its input."""
     columns = []
-    if len(batch.files) > 1 or not batch.file_row.any():
+    if len(batch.files) > 1:
         indices, codes = np.unique(batch.file_index, return_inverse=True)
         columns.append(("file", np.array([str(batch.files[at]) for at in indices], object)[codes]))
     if id_name is not None:

@@ -61,14 +61,6 @@ def test_colour_photos_of_mixed_sizes_get_one_small_shape():
     assert inspected("p", image=[8, 8, 1]).dataset.rows.numbers.shape == (3, 64)
 
 
-def test_a_truncated_png_is_named():
-    write_pictures(*digits(6, side=16))
-    path = Path("raw/pictures/1/4.png")
-    path.write_bytes(path.read_bytes()[:100])
-    with pytest.raises(UserError, match=r"4.png cannot be read"):
-        inspected("pictures")
-
-
 def test_a_truncated_idx_file_is_named():
     path = write_idx(*digits())
     whole = path.read_bytes()
