@@ -76,11 +76,11 @@ def _key(content: bytes) -> str:
 
 
 def open_picture(content: bytes) -> Any:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     try:
         return Image.open(io.BytesIO(content), formats=FORMATS)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         known = (why for start, why in IMPOSTORS.items() if re.match(b"(?is)" + start, content))
         raise UnreadableError(next(known, f"it is not a {ANY_FORMAT} image")) from None
 
@@ -94,16 +94,24 @@ def decoding() -> Iterator[None]:
         yield
     except Image.DecompressionBombError as error:
         raise InputError(f"it is beyond the limit on image size. {error}") from None
-    except (OSError, SyntaxError, ValueError, TypeError, EOFError, struct.error) as error:
+    except (
+        OSError,
+        SyntaxError,
+        ValueError,
+        TypeError,
+        LookupError,
+        EOFError,
+        struct.error,
+    ) as error:
         if getattr(error, "is_user_mistake", False):
             raise
-        raise UnreadableError(f"it is damaged or cut short ({error})") from None
+        raise UnreadableError(f"the image is damaged or cut short ({error})") from None
 
 
 def picture_of(cell: Any) -> Picture:
     """From a file's bytes, base64, a data: URI or a Pillow image. No path or URL is followed."""
     if isinstance(cell, str):
-        cell = _from_base64(cell)
+        cell = _from_base64(str(cell))
     elif isinstance(cell, bytes | bytearray | memoryview):
         cell = bytes(cell)
     elif not hasattr(cell, "getpixel"):

@@ -19,7 +19,7 @@ from mlflow.pyfunc import PythonModel, scoring_server
 CSV_TEXT = "bakeoff_csv"
 
 
-class RefusalError(MlflowException):
+class RefusalError(MlflowException):  # type: ignore[misc]
     """The server rewrites `message` to start with the whole input. This one answers as raised."""
 
     def __init__(self, reason: str) -> None:

@@ -79,7 +79,7 @@ def test_a_stray_few_are_left_out_and_named(monkeypatch):
     summary = read_json(layout.VALIDATION_SUMMARY)
     assert {file: why[:16] for file, why in summary["unreadable"].items()} == {
         "pictures/0/0.png": "the file is empt",
-        "pictures/1/4.png": "it is damaged or",
+        "pictures/1/4.png": "the image is dam",
         "pictures/2/lost.jpg": "it is a web page",
     }
     assert "Left out 3 image files that cannot be read: pictures/0/0.png" in summary["notes"][0]
