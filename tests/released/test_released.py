@@ -41,6 +41,8 @@ def assert_predicts_as(version):
     command("predict", "new.csv" if Path("new.csv").exists() else "new", "--output", "../out.csv")
     found, expected = pd.read_csv("../out.csv"), pd.read_csv(f"expected/version-{version}.csv")
     assert set(found.pop("model_version")) == {version}
+    if "file" in found:
+        assert found.pop("error").isna().all()
     pd.testing.assert_frame_equal(found, expected, atol=1e-5)
     return expected
 
