@@ -64,10 +64,12 @@ def choose_metric(dataset: Dataset, split: Split) -> str:
 
 def choose_splits(dataset: Dataset) -> list[dict[str, Any]]:
     """The best first: data with few groups or times may fill only a later one."""
-    sizes = dataset.class_counts(~dataset.supplied_test)
+    sizes = dataset.class_counts(dataset.supplied == 0)
     rows, schema = int(sizes.sum()), dataset.schema
     share = 0.2 if rows < SMALL else 0.1
     test = {} if dataset.supplied_test.any() else {"test": share}
+    if dataset.supplied_validation is not None:
+        return [{**test, "seed": 0}]
     cells = rows * (len(schema.columns) + len(schema.classes))
     is_quick = not schema.image or are_photographs(dataset)  # Their head alone is fitted.
     is_affordable = is_quick and rows <= FOLDED_ROWS and cells <= FOLDED_CELLS

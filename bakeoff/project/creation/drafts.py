@@ -60,6 +60,7 @@ def params_text(
     comments = {
         "folder": "under DVC; the paths below are relative to it",
         "train": "a new batch is one more file here",
+        "validation": "ranks the variants",
         "test": "serves the report and the gate, nothing else",
         "target": "a position, counted from 0" if isinstance(data.target, int) else "the label",
         "delimiter": "a file that it does not fit is read by its own",
