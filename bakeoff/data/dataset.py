@@ -78,6 +78,7 @@ class Description:
     files: list[str]
     digest: str
     originals: list[tuple[str, str]]  # Of `Rows.originals`: each one's hash and path.
+    sources: dict[str, list[str]]  # By column of images: the path of each level but the first.
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,11 @@ class ValidationSummary:
 def save_dataset(dataset: Dataset, folder: Path = layout.VALIDATED) -> None:
     rows = dataset.rows
     originals = [] if rows.originals is None else [(own, own.source) for own in rows.originals]
-    description = Description(dataset.schema, rows.levels, dataset.files, dataset.digest, originals)
+    levels: Any = dict(zip(dataset.schema.coded, rows.levels, strict=True))
+    sources = {k: [own.source for own in levels[k][1:]] for k in dataset.schema.named("image")}
+    description = Description(
+        dataset.schema, rows.levels, dataset.files, dataset.digest, originals, sources
+    )
     write_typed(folder / "dataset.json", description, compact=True)
     arrays = dataset.arrays() | {"numbers": dataset.rows.numbers, "codes": dataset.rows.codes}
     for name, array in arrays.items():
@@ -108,5 +113,8 @@ def load_dataset(folder: Path = layout.VALIDATED) -> Dataset:
     arrays = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
     pictures = np.fromiter(starmap(Picture.named, description.originals), object)
     originals = pictures if len(pictures) else None
+    for name, sources in description.sources.items():
+        levels = description.levels[description.schema.coded.index(name)]
+        levels[1:] = map(Picture.named, levels[1:], sources, strict=True)
     rows = Rows(arrays.pop("numbers"), arrays.pop("codes"), description.levels, originals)
     return Dataset(description.schema, rows, description.files, description.digest, **arrays)

@@ -8,13 +8,14 @@ import numpy as np
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.links import association, components, equal_pairs
 from bakeoff.serving.cells import Array, as_text, hash_each, hash_texts, loose, mix
+from bakeoff.serving.columns.picture import DIGEST
 from bakeoff.serving.schema import Rows, Schema, fingerprints, identifying, identities
 
 
 def identified(dataset: Dataset) -> Dataset:
     """With its identities, split keys and digest."""
     prints = fingerprints(dataset.schema, dataset.rows)
-    low = not dataset.schema.image and (
+    low = not (dataset.schema.image or dataset.schema.named("image")) and (
         _is_low_cardinality(dataset, prints) or _would_chain_subjects(dataset, prints)
     )
     schema = replace(dataset.schema, low_cardinality=low)
@@ -90,6 +91,8 @@ def split_prints(schema: Schema, rows: Rows, exact: Array) -> Array:
     texts = [
         [loose(as_text(level)) if level != "NA" else "" for level in own] for own in rows.levels
     ]
+    for at in map(schema.coded.index, schema.named("image")):
+        texts[at] = [level[DIGEST] for level in rows.levels[at]]
     levels, hashes = list(map(hash_texts, texts)), []
     for batch in map(rows.take, rows.batches()):
         with np.errstate(over="ignore"):

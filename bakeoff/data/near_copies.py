@@ -59,7 +59,8 @@ class Judge:
 
 def find_near_copies(dataset: Dataset) -> Array:
     """Pairs of positions, [2, n], that link each set of near-copies."""
-    if dataset.schema.named("text"):
+    # Beside images, likeness rests on them alone.
+    if dataset.schema.named("text") and not dataset.schema.named("image"):
         return _apart_from_texts(dataset)
     # One of each set of exact copies, in an order that the files' order cannot change.
     distinct = np.unique(dataset.identities, return_index=True)[1]

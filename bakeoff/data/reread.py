@@ -39,6 +39,7 @@ def reread(
         options_for(schema, data),
         headerless=today.headerless,
         unnamed=(),
+        within=Path(data.folder),
         parse_picture=parser.parse_picture if parser else partial(parse_picture, bits=schema.bits),
     )
     wanted, order = np.unique(rows, return_inverse=True)
@@ -83,10 +84,4 @@ def _batches_of(
     for index in np.unique(indices):
         for batch in read_batches(Source(form, [folder / dataset.files[index]]), options):
             if len(taken := np.flatnonzero(np.isin(batch.file_row, numbers[indices == index]))):
-                yield replace(
-                    batch,
-                    file_index=batch.file_index[taken],
-                    file_row=batch.file_row[taken],
-                    table=None if batch.table is None else batch.table.iloc[taken],
-                    pixels=None if batch.pixels is None else batch.pixels[taken],
-                )
+                yield batch.take(taken)

@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -14,6 +15,8 @@ from bakeoff.report.comparison import Comparison
 from bakeoff.report.escaping import as_text_cell
 from bakeoff.serving.cells import Array
 from bakeoff.serving.explanation import cell_texts
+from bakeoff.serving.pictures import plain_picture
+from bakeoff.serving.schema import Rows, Schema
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks.classification.calibration import suspect_labels
 
@@ -114,14 +117,16 @@ def _most_confident_mistakes(predictions: Predictions) -> Array:
 
 def _sample_rows(dataset: Dataset, train: Array) -> Array:
     """The same number of each class, for as many classes as fit."""
-    most = MOST_SAMPLE_PICTURES if dataset.schema.image else MOST_SAMPLE_ROWS
+    are_pictures = dataset.schema.image or dataset.schema.sole_picture
+    most = MOST_SAMPLE_PICTURES if are_pictures else MOST_SAMPLE_ROWS
     labels, classes = dataset.labels[train], len(dataset.schema.classes)
     each = max(1, most // classes)
     return np.concatenate([train[labels == label][:each] for label in range(min(classes, most))])
 
 
 def _telling_columns(dataset: Dataset, importance: dict[str, float]) -> list[str]:
-    columns = {} if dataset.schema.image else dataset.schema.columns
+    schema = dataset.schema
+    columns = {} if schema.image else schema.without(schema.named("image")[:1]).columns
     if len(columns) <= MOST_COLUMNS:
         return list(columns)
     return sorted(columns, key=lambda name: -importance.get(name, 0))[:MOST_COLUMNS]
@@ -133,6 +138,7 @@ def _examples(
     classes, shape = dataset.schema.classes, dataset.schema.image
     shown = dataset.rows.take(rows)
     cells = [cell_texts(dataset.schema, shown, name) for name in columns]
+    pictures = _named_pictures(dataset.schema, shown)
     return [
         Example(
             file=dataset.files[dataset.file_index[row]],
@@ -142,10 +148,23 @@ def _examples(
             probability=float(predictions.probabilities[i, predictions.predicted[i]])
             if predictions
             else None,
-            picture=thumbnail(dataset.rows.numbers[row], shape, white) if shape else None,
+            picture=thumbnail(dataset.rows.numbers[row], shape, white) if shape else pictures[i],
             cells=[column[i] for column in cells],
         )
         for i, row in enumerate(rows)
+    ]
+
+
+def _named_pictures(schema: Schema, rows: Rows) -> list[str | None]:
+    """Of the first column of images, as data URIs."""
+    if (block := schema.blocks(rows).get("image")) is None:
+        return [None] * len(rows)
+    levels: list[Any] = [block.levels[0][code] for code in block.values[:, 0]]
+    return [
+        _small(plain_picture(level.open(), LARGEST_SIDE, schema.bits).convert("RGB"))
+        if level
+        else None
+        for level in levels
     ]
 
 
@@ -154,6 +173,10 @@ def thumbnail(pixels: Array, shape: list[int], white: int) -> str:
     image = pixels.reshape(shape)
     image = image[..., :3] if shape[2] >= 3 else image[..., 0]
     picture = Image.fromarray((image * (255 / white)).round().clip(0, 255).astype(np.uint8))
+    return _small(picture)
+
+
+def _small(picture: Image.Image) -> str:
     picture.thumbnail((LARGEST_SIDE, LARGEST_SIDE))
     return data_uri(picture, "png" if max(picture.size) <= 40 else "jpeg")
 

@@ -6,13 +6,18 @@ from typing import Any
 import numpy as np
 
 from .cells import Array, InputError, Locate, Warn
+from .columns.picture import as_picture_table, with_paths
 from .encoder import Encoder
 from .pictures import Picture, decoding, parse_picture, picture_of
 from .schema import Rows, Schema, numeric_rows, parse_table
 
 
-def as_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, warn: Warn) -> Rows:
+def as_rows(
+    schema: Schema, encoder: Encoder, data: Any, locate: Locate, warn: Warn, opens_files: bool
+) -> Rows:
     raw = schema.raw
+    if raw.sole_picture:
+        data = as_picture_table(raw.sole_picture, data)
     if hasattr(data, "to_frame"):  # A Series: one row of a DataFrame, or a column of images.
         data = data.tolist() if data.index.dtype.kind == "i" else data.to_frame().T
     if is_named(data) or not (schema.image or hasattr(data, "columns")):
@@ -34,6 +39,8 @@ def as_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, warn: W
                 f"Expected {len(names)} values a row, starting with {names[0]!r}; "
                 f"received {data.shape[1]}."
             )
+    if pictures := raw.named("image"):
+        data = with_paths(data, pictures, opens_files)
     return parse_table(schema, data, locate)
 
 
@@ -45,10 +52,11 @@ def is_named(data: Any) -> bool:
 def as_frame(schema: Schema, data: Any) -> Any:
     """A DataFrame of one row or several, with names or without."""
     import pandas as pd
+    from pandas.api.types import is_list_like
 
     if isinstance(data, dict):
-        data = data if np.ndim(next(iter(data.values()), 0)) else [data]
-    elif len(data) and not isinstance(data[0], dict) and np.ndim(data[0]) == 0:
+        data = data if is_list_like(next(iter(data.values()), 0)) else [data]
+    elif len(data) and not is_list_like(data[0]):
         data = [data]
     table = pd.DataFrame(data)
     # Beside a None, pandas makes floats of whole numbers, and long codes lose digits.

@@ -12,6 +12,7 @@ import numpy as np
 from .cells import Array, InputError, Locate, Warn, row_number
 from .class_output import ClassOutput, typed_classes
 from .coercion import as_rows
+from .columns.picture import level_of
 from .drift import DriftColumns
 from .embedding import FOLDER, Backbone, Embed, Embedder
 from .encoder import Encoder
@@ -32,6 +33,8 @@ class Model:
 
     # Files are read for a model with the parsers that it was stored with.
     parse_table = staticmethod(parse_table)
+    picture_level = staticmethod(level_of)
+    opens_files = True  # Whether a cell may be an image's path. A server turns this off.
 
     def __init__(self, folder: Path, threads: int = 0, version: int | None = None) -> None:
         self.folder, self.version = folder, version  # A version is a number in the registry.
@@ -82,7 +85,8 @@ class Model:
         spellings: dict[str, Spelling] | None = None,
     ) -> Rows:
         """Type a DataFrame, an array, or Pillow images or image files' bytes (base64 too)."""
-        return as_rows(self.schema.respelled(spellings), self.encoder, data, locate, warn)
+        schema = self.schema.respelled(spellings)
+        return as_rows(schema, self.encoder, data, locate, warn, self.opens_files)
 
     def parse_picture(self, picture: Any, shape: Sequence[int]) -> Array:
         return parse_picture(picture, shape, self.schema.bits)

@@ -130,6 +130,11 @@ class Schema:
         return self.numeric + self.coded
 
     @property
+    def sole_picture(self) -> str | None:
+        """The column of images, if there is no other column."""
+        return self.named("image")[0] if list(self.columns.values()) == ["image"] else None
+
+    @property
     def not_numbers(self) -> list[str]:
         """The columns that a reader must leave as they are written."""
         return [name for name, own in self.columns.items() if own != "number"]

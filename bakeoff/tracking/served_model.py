@@ -42,6 +42,7 @@ class ServedModel(PythonModel):  # type: ignore[misc]
                 download_artifacts(pointer.read_text("utf-8"), dst_path=str(pointer.parent))
         load_model = runpy.run_path(str(code / "loading.py"))["load_model"]
         self.model = load_model(code.parent, version=version)
+        self.model.opens_files = False  # No request may name a file of the server.
         _keep_text_of_csv()
 
     # MLflow enforces most type hints, but lets arrays and lists through this one.

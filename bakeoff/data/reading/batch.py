@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -37,6 +37,8 @@ class Options:
     parse_picture: Callable[[Any, Sequence[int]], Array] = parse_picture
     # Told of each image file that holds no image, and why. None: such files are an error.
     on_unreadable: Callable[[Path, str], None] | None = None
+    pictures: Collection[str] = ()  # Columns that name image files.
+    within: Path | None = None  # If given, those files must lie in this folder.
 
     @cached_property
     def known_names(self) -> set[str]:
@@ -77,6 +79,7 @@ def options_for(schema: Schema, data: DataParams | None = None) -> Options:
         encoding=data.encoding if data else None,
         image=schema.image,
         upright=schema.upright,
+        pictures=schema.named("image"),
     )
 
 
@@ -111,6 +114,7 @@ class Batch:
     labels: Sequence[str] | None = None  # Of pixels, where class folders or an IDX file give them.
     dialect: Dialect = Dialect()
     typed: Any = None  # See `Options.checked`.
+    pictures: Any = None  # A DataFrame of the files of `Options.pictures`.
 
     def __len__(self) -> int:
         return len(self.file_row)
@@ -118,6 +122,33 @@ class Batch:
     @property
     def headerless(self) -> bool:
         return self.dialect.headerless
+
+    def take(self, rows: Array) -> "Batch":
+        """These positions, which ascend."""
+        if len(rows) == len(self):
+            return self
+        frames = {"table": self.table, "pictures": self.pictures}
+        arrays = {"pixels": self.pixels, "originals": self.originals}
+        taken: Any = {key: own.iloc[rows] for key, own in frames.items() if own is not None}
+        taken |= {key: own[rows] for key, own in arrays.items() if own is not None}
+        return replace(
+            self,
+            file_index=self.file_index[rows],
+            file_row=self.file_row[rows],
+            labels=None if self.labels is None else [self.labels[row] for row in rows],
+            typed=None if self.typed is None else self.typed.take(rows),
+            **taken,
+        )
+
+    @property
+    def cells(self) -> Any:
+        """`table` as a parser takes it: with files in place of their names."""
+        if self.pictures is None:
+            return self.table
+        cells = self.table.copy(deep=False)
+        for name, files in self.pictures.items():
+            cells[name] = files
+        return cells
 
     def locate(self, row: int) -> str:
         """Where a row came from: the `locate` that parsers take."""

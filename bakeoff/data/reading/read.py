@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from bakeoff.data.reading.batch import Batch, Options
+from bakeoff.data.reading.picture_paths import Finder
 from bakeoff.data.reading.source import PARQUET, WORKBOOKS, Source
 
 
@@ -56,11 +57,14 @@ def _table_batches(source: Source, index: int, options: Options) -> Iterator[Bat
     from bakeoff.data.reading.spellings import own_formats, own_marks
 
     formats = None  # Those of the first rows hold for the whole file.
+    finder = Finder(path, options.within)
     for table, rows, dialect, typed in chunks if options.sampling else _read_ahead(chunks):
         if len(rows):
             frame = table.rename_columns(list(map(str, range(table.num_columns)))).to_pandas()
             frame.columns = table.column_names
             batch = Batch(source.files, np.full(len(rows), index), rows, frame, dialect=dialect)
+            if options.pictures and not options.sampling:
+                batch = replace(batch, pictures=finder.files(map(batch.column, options.pictures)))
             formats = own_formats(batch, options) if formats is None else formats
             spellings = {**dialect.spellings, **own_marks(batch, options), **formats}
             yield replace(batch, dialect=replace(dialect, spellings=spellings), typed=typed)

@@ -20,7 +20,7 @@ def typed_rows(batch: Batch, schema: Schema, parse: Callable[..., Rows] = parse_
     for name in needed:
         if name not in present:
             needed_column(batch, name, others=sorted(present.difference(needed)))
-    rows = parse(schema.respelled(batch.spellings(needed)), batch.table, batch.locate)
+    rows = parse(schema.respelled(batch.spellings(needed)), batch.cells, batch.locate)
     if not schema.image:
         return rows
     with np.errstate(invalid="ignore"):

@@ -15,6 +15,7 @@ from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.limits import refuse_beyond_limit
 from bakeoff.data.reading.batch import Batch
+from bakeoff.data.reading.picture_rows import named_files, readable_rows
 from bakeoff.data.reading.read import read_batches
 from bakeoff.data.reading.rows import (
     GrowingRows,
@@ -87,10 +88,7 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
             from bakeoff.data.validation.own_table import checked_cells
 
             checked.append(checked_cells(batch, plan.checked, schema))
-    prefix = f"{Path(data.folder)}{os.sep}"
-    files = [
-        str(file).removeprefix(prefix).replace(os.sep, "/") for s in sources for file in s.files
-    ]
+    files = [_within(data.folder, file) for source in sources for file in source.files]
     whole = {name: np.concatenate(chunks) for name, chunks in arrays.items()}
     schema = replace(with_marks(schema, marks), classes=list(spellings))
     candidates = [
@@ -106,9 +104,12 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
     expected = set(map(loose, plan.names))
     new = sorted(name for name in newcomers if loose(name) not in expected)
     notes = [f"Only some files have the columns {listed(new)}, which are not used."] if new else []
-    paths = zip(files, (file for source in sources for file in source.files), strict=True)
-    strays = {name: faults[path] for name, path in paths if path in faults}
+    strays = {_within(data.folder, path): why for path, why in faults.items()}
     return Collected(dataset, checked, encoding, notes + stray_notes(strays), candidates, strays)
+
+
+def _within(folder: str, file: Path) -> str:
+    return str(file).removeprefix(f"{Path(folder)}{os.sep}").replace(os.sep, "/")
 
 
 def _subfolders(sources: list[Source]) -> Array:
@@ -133,6 +134,7 @@ def _batches(
 ) -> Iterator[tuple[Batch, int, str]]:
     """Each with the position of its source's first file, and its key in `data`."""
     options, first_file = replace(plan.options, on_unreadable=faults.__setitem__), 0
+    named: dict[Path, str] = {}
     for source, key in zip(sources, data.paths, strict=True):
         batch = None
         for batch in read_batches(source, options):
@@ -142,13 +144,19 @@ def _batches(
                     f"{sources[0].files[0]}, found {batch.table.shape[1]} and no header."
                     + _needs_labels(key)
                 )
-            yield batch, first_file, key
+            if batch.pictures is not None:
+                named |= named_files(batch, plan.schema.target)
+            readable, failed = readable_rows(batch)
+            faults.update(fault for own in failed.values() for fault in own.items())
+            if len(readable):
+                yield readable, first_file, key
         if batch is None:
             raise UserError(f"{source.files[0]} has no rows.")
         if batch.pixels is not None:
             options = replace(options, image=batch.pixels.shape[1:])
         first_file += len(source.files)
-    refuse_more_than_strays(sources, faults)
+    pictures = [Source("pictures", list(named), list(named.values()))] if named else sources
+    refuse_more_than_strays(pictures, faults)
 
 
 def _needs_labels(key: str) -> str:

@@ -12,6 +12,7 @@ from bakeoff.config.errors import UserError
 from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading.batch import find_name, options_for
+from bakeoff.data.reading.picture_rows import readable_rows
 from bakeoff.data.reading.read import read_batches
 from bakeoff.data.reading.rows import joined, typed_rows
 from bakeoff.data.reading.source import Source
@@ -60,13 +61,17 @@ def read_inputs(
 ) -> Inputs:
     """A faulty column is withheld, and is no error unless the function asks for it."""
     schema, withheld = _with_unused(data, contract, sources[0], plan, dataset.schema)
+    withheld |= dict.fromkeys(schema.named("image"), "it holds images, which only models read.")
+    schema = schema.without(withheld)
     # Categories are read again: training has merged spellings that serving will pass as written.
     parts: dict[str, list[Rows]] = {
         name: [] for name in schema.columns if name not in dataset.schema.numeric
     }
     marks: dict[str, set[Marks]] = defaultdict(set)
     options = replace(options_for(schema, data), unnamed=())
-    for batch in chain.from_iterable(read_batches(source, options) for source in sources):
+    options = replace(options, pictures=plan.options.pictures, within=plan.options.within)
+    batches = chain.from_iterable(read_batches(source, options) for source in sources)
+    for batch, _ in map(readable_rows, batches):
         for name in list(parts):
             try:
                 parts[name].append(typed_rows(batch, schema.only([name])))

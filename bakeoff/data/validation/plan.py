@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bakeoff.config import layout
@@ -17,6 +18,7 @@ from bakeoff.data.reading.batch import (
     options_of,
     refuse_repeated_names,
 )
+from bakeoff.data.reading.picture_paths import Finder, find_path_columns
 from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.candidates import FOLDER, is_id_name
 from bakeoff.data.validation.contract import Contract, columns_named_by
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from bakeoff.data.reading.type_inference import InferredTypes
 
 MOST_UNUSED = 8
+NO_PICTURES = "it names image files, and none of them was found beside the table"
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,10 @@ def _plan_table(
     kinds = given | dict.fromkeys(dated, "date")
     if image and len(features) == math.prod(image):
         kinds |= dict.fromkeys(features, "number")
+    within = None if drafting else Path(data.folder)
+    paths = find_path_columns(first.table, {*features} - {*kinds}, Finder(first.files[0], within))
+    kinds |= dict.fromkeys(paths, "image")
+    left_out |= {name: NO_PICTURES for name, are_there in paths.items() if not are_there}
     found = infer_types(source, options, [name for name in (*features, time) if name], first, kinds)
     for name, doubt in found.doubts.items():
         if not drafting or name == time:
@@ -161,6 +168,8 @@ def _plan_table(
         checked=checked,
         spellings={name: own for each in both for name, own in each.spellings.items()},
         headerless=first.headerless,
+        pictures=schema.named("image"),
+        within=within,
     )
     keep += [name for name in unresolved if name in data.keep]
     return Plan(

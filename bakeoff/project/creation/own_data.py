@@ -21,6 +21,7 @@ from bakeoff.data.validation.inspection import describe_rows, inspect_data
 from bakeoff.estimators.pretrained.settings import embedded_kinds
 from bakeoff.estimators.pretrained.sources import DEFAULTS
 from bakeoff.project.creation import choices, drafts, writing
+from bakeoff.project.creation.picture_tables import copies_with_pictures, with_labelling_tables
 from bakeoff.project.creation.survey import surveyed
 from bakeoff.project.template import README, template_files
 from bakeoff.promotion.gate import fewest_decisive_rows
@@ -32,6 +33,7 @@ from bakeoff.tasks.table import METRICS
 def project_from_data(root: Path, data: DataParams) -> None:
     files: writing.Files = dict(template_files(writing.place_in_repository(root)))
     writing.refuse_clashes(root, [layout.PARAMS, layout.CONTRACT, Path("README.md"), *files])
+    data = with_labelling_tables(data)
     source = find_source(data.train)
     try:
         data, reasons = surveyed(data, source)
@@ -51,10 +53,16 @@ def project_from_data(root: Path, data: DataParams) -> None:
 
     folder, pictures = writing.data_folder(root), source.form == "pictures"
     in_folders = pictures or bool(partition_folders(source.files[0]))
-    files |= _copies(source, folder / "train" if in_folders else folder)
     held_out = {key: path for key, path in data.paths.items() if key != "train"}
-    for key, path in held_out.items():
-        files |= _copies(find_source(path), folder / key)
+    if dataset.schema.named("image"):
+        copies, patterns = copies_with_pictures(data, dataset.schema, folder)
+        files |= copies
+    else:
+        patterns = {"train": "train" if in_folders else "*"}
+        files |= _copies(source, folder / "train" if in_folders else folder)
+        for key, path in held_out.items():
+            patterns[key] = key if pictures else f"{key}/*"
+            files |= _copies(find_source(path), folder / key)
 
     def written(name: str) -> int | str:
         return int(name) if dataset.schema.headerless else name
@@ -66,8 +74,7 @@ def project_from_data(root: Path, data: DataParams) -> None:
     settled = {
         **chosen,
         "folder": folder.as_posix(),
-        "train": "train" if in_folders else "*",
-        **{key: key if pictures else f"{key}/*" for key in held_out},
+        **patterns,
         "delimiter": dataset.schema.delimiter,
         "encoding": data.encoding or inspection.encoding,
         "image": dataset.schema.image,
@@ -150,6 +157,8 @@ def _tell(dataset: Dataset, reasons: dict[str, str]) -> None:
     )
     label = f"Column {schema.target!r} has the classes" if schema.target else "The classes are"
     note(f"{len(dataset.rows):,} rows, {features}. {label} {listed(schema.classes, 10)}.")
+    for name in schema.named("image"):
+        note(f"Column {name!r} names image files. Models learn from the images, not their names.")
     for name, why in list(reasons.items())[:10]:
         note(f"Left out {name!r}: {why}.")
 

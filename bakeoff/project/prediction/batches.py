@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +13,15 @@ from bakeoff.config.errors import UserError, listed
 from bakeoff.config.process import note
 from bakeoff.config.sections import DataParams
 from bakeoff.data.reading.batch import Batch, options_for
+from bakeoff.data.reading.picture_rows import Faults, as_tables, readable_rows
 from bakeoff.data.reading.read import read_batches
 from bakeoff.data.reading.rows import joined
 from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.leaks import ID_NAME, LABEL_NAMES
 from bakeoff.params import Params
 from bakeoff.project.prediction.labelled import ParsedBatch, mark, metric_for, score_lines
-from bakeoff.project.prediction.unreadable import Columns, with_errors
-from bakeoff.serving.cells import Warn, as_text, loose
+from bakeoff.project.prediction.unreadable import Columns, beside_errors, summary_of, with_errors
+from bakeoff.serving.cells import Array, Warn, as_text, loose
 from bakeoff.serving.drift import DriftCheck
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Schema
@@ -33,7 +35,8 @@ def parsed_batches(
 ) -> Iterator[ParsedBatch]:
     """Each batch, held to the model's contract. Unreadable image files are noted in `faults`."""
     schema = model.schema
-    if source.form != "table" and not schema.image:
+    sole = schema.raw.sole_picture if source.form == "pictures" else None
+    if source.form != "table" and not (schema.image or sole):
         raise UserError(
             f"{source.files[0]} holds images, but the model reads a table with the columns "
             f"{listed(schema.raw.columns)}."
@@ -43,10 +46,11 @@ def parsed_batches(
     if not schema.columns:
         options = replace(options, text=["id", "image id", "imageid", *LABEL_NAMES])
     previous = None
-    for batch in read_batches(source, options):
+    for batch in as_tables(source, sole) if sole else read_batches(source, options):
         try:
             current = _parse(model, batch, source.form, warn)
-            _check(model, current, previous, warn, force)
+            if len(current.rows):
+                _check(model, current, previous, warn, force)
         except ValueError as error:
             file = str(batch.files[batch.file_index[0]])
             if not getattr(error, "is_user_mistake", False) or file in str(error):
@@ -64,7 +68,11 @@ def _check(
 ) -> None:
     """A file's short last batch is judged with the rows before it: alone, it may look odd."""
     parts = [current]
-    if previous and previous.batch.file_index[-1] == current.batch.file_index[0]:
+    if (
+        previous
+        and len(previous.rows)
+        and previous.batch.file_index[-1] == current.batch.file_index[0]
+    ):
         parts += [previous] * (len(current.rows) < ENOUGH_TO_JUDGE)
 
     def locate(row: int) -> str:
@@ -85,9 +93,10 @@ def _parse(model: Model, batch: Batch, form: str, warn: Warn) -> ParsedBatch:
         return ParsedBatch(batch, rows, batch.labels)
     if schema.image and not _has_own_pixel_names(model, batch):
         return _parse_by_position(model, batch, warn)
-    labels = batch.column(schema.target) if schema.target else None
-    rows = model.parse(batch.table, batch.locate, warn, batch.spellings(schema.raw.columns))
-    return ParsedBatch(batch, rows, labels)
+    given, (batch, faults) = batch, readable_rows(batch, model.picture_level)
+    labels = batch.labels or (batch.column(schema.target) if schema.target else None)
+    rows = model.parse(batch.cells, batch.locate, warn, batch.spellings(schema.raw.columns))
+    return ParsedBatch(batch, rows, labels, None if given.pictures is None else given, faults)
 
 
 def _has_own_pixel_names(model: Model, batch: Batch) -> bool:
@@ -148,6 +157,7 @@ def predict_files(
     metric = metric_for(params, model)
     data = params.data.model_copy(update={"decimal": decimal or params.data.decimal})
     faults, done = dict[Path, str](), 0
+    set_aside, count = list[dict[Path, str]](), 0  # Of rows that name image files.
     for index, parsed in enumerate(parsed_batches(model, source, data, warn_once, force, faults)):
         if index == 0:
             id_name = _id_column(model.schema, parsed.batch, params.data.ignore)
@@ -155,14 +165,18 @@ def predict_files(
         columns = model.columns(probabilities, as_written=as_written)
         if explain:
             columns |= model.reasons(parsed.rows, probabilities, as_written=as_written)
-        if source.form == "pictures":
+        if parsed.given is not None:
+            yield _with_files(list(columns.items()), parsed.given, parsed.faults, id_name)
+            set_aside += parsed.faults.values()
+            count += len(parsed.given)
+        elif source.form == "pictures":
             start, done = done, parsed.batch.file_index[-1] + 1
             yield with_errors(list(columns.items()), source.files[start:done], faults)
         else:
             yield [*_origins(parsed.batch, id_name), *columns.items()]
         names, numbers, codes = model.drift_columns(parsed.rows)
         drift.add(numbers, codes)
-        if parsed.labels is not None:
+        if parsed.labels is not None and len(parsed.rows):
             marks.append(mark(model, parsed, probabilities, metric))
     if faults:
         if rest := source.files[done:]:
@@ -171,11 +185,26 @@ def predict_files(
             f"{len(faults):,} of {len(source.files):,} image files cannot be read, and have no "
             "prediction: see the column `error`."
         )
+    if set_aside:
+        warn_once(summary_of(set_aside, count))
     moved = [f"drift in {names[each.column]!r}: {each.description}." for each in drift.moved()]
     if len(moved) > MOST_DRIFTS + 1:
         moved[MOST_DRIFTS:] = [f"drift in {len(moved) - MOST_DRIFTS:,} more columns."]
     for remark in moved + score_lines(marks, len(model.classes), metric):
         note(remark)
+
+
+def _with_files(columns: Columns, batch: Batch, faults: Faults, id_name: str | None) -> Columns:
+    """For rows that name image files: those names as written, the predictions and any error."""
+    errors = np.full(len(batch), "", object)
+    for row, own in faults.items():
+        errors[row] = "; ".join(f"{file}: {why}" for file, why in own.items())
+    if batch.file_row.any():
+        names = [(name, _as_written(batch.table[name])) for name in batch.pictures]
+        names = [*_origins(batch, id_name), *(each for each in names if each[0] != id_name)]
+    else:
+        names = [("file", batch.table.iloc[:, 0].to_numpy(object))]
+    return [*names, *beside_errors(columns, errors)]
 
 
 def _id_column(schema: Schema, batch: Batch, ignored: Collection[int | str]) -> str | None:
@@ -208,11 +237,12 @@ def _origins(batch: Batch, id_name: str | None) -> Columns:
         columns.append(("file", np.array([str(batch.files[at]) for at in indices], object)[codes]))
     if id_name is not None:
         ids = batch.column(id_name)
-        if ids is None:
-            cells = [""] * len(batch)
-        elif ids.dtype.kind == "f":
-            cells = [as_text(value) if value == value else "" for value in ids.tolist()]
-        else:
-            cells = ids.astype("str").fillna("").str.strip().tolist()
-        columns.append((id_name, np.array(cells, object)))
+        cells = np.full(len(batch), "", object) if ids is None else _as_written(ids)
+        columns.append((id_name, cells))
     return columns
+
+
+def _as_written(column: Any) -> Array:
+    if column.dtype.kind == "f":
+        return np.array([as_text(own) if own == own else "" for own in column.tolist()], object)
+    return np.array(column.astype("str").fillna("").str.strip().tolist(), object)

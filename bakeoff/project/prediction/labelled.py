@@ -1,7 +1,7 @@
 """Scores, for input that came with its labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from bakeoff.config.errors import UserError, listed
 from bakeoff.data.identity import stored_prints
 from bakeoff.data.links import components, equal_pairs
 from bakeoff.data.reading.batch import Batch
+from bakeoff.data.reading.picture_rows import Faults
 from bakeoff.data.reading.rows import optional_keys
 from bakeoff.params import Params
 from bakeoff.serving.cells import MISSING, Array, as_text, loose
@@ -27,6 +28,8 @@ class ParsedBatch:
     batch: Batch
     rows: Rows
     labels: Any  # A cell for each row, or None.
+    given: Batch | None = None  # If rows name image files: `batch` with those that were set aside.
+    faults: Faults = field(default_factory=dict)  # By row of `given`.
 
 
 @dataclass(frozen=True)
