@@ -133,6 +133,7 @@ class Estimator(ABC):
 
     device = "CPU"  # Where it trains, as `Training.device` says it.
     warning: str | None = None  # About that device.
+    is_serial = False  # Its fits use one thread, and several may run in one process at once.
 
     @abstractmethod
     def fit(self, data: FitData) -> None: ...

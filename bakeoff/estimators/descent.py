@@ -14,14 +14,13 @@ from bakeoff.serving.cells import Array
 from bakeoff.serving.class_output import softmax
 
 ROWS_A_BATCH = 128
-EPOCHS, FEWEST_STEPS = 8, 400
-RATE = 2.0
+EPOCHS, FEWEST_STEPS = 5, 250
 FIRST_SQUARE = 2.0  # It keeps the first steps of a rare feature small.
 
 
 @dataclass(frozen=True)
 class Batch:
-    dense: Array  # Its last column is constant, for the intercepts.
+    dense: Array
     sparse: Any  # SciPy's, with only the columns that these rows use.
     used: Array  # Those columns.
     labels: Array
@@ -31,7 +30,6 @@ class Batch:
 def batches_of(dense: Array, sparse: Any, labels: Array, weights: Array) -> Iterator[Batch]:
     from scipy.sparse import csr_array
 
-    dense = np.hstack([dense, np.ones((len(dense), 1))], dtype=np.float32)
     weights = weights[:, None].astype(np.float32)
     for start in range(0, len(dense), ROWS_A_BATCH):
         span = slice(start, start + ROWS_A_BATCH)
@@ -44,14 +42,19 @@ def batches_of(dense: Array, sparse: Any, labels: Array, weights: Array) -> Iter
 
 def descend(
     batches: list[Batch],
+    widen: Callable[[Array], Array],
     shape: tuple[int, int],
     l2: float,
+    first_rate: float,
     seed: int,
     progress: Callable[[float], None],
 ) -> tuple[Array, Array]:
-    """The dense coefficients, which end with the intercepts, and the sparse ones of this shape."""
+    """The dense coefficients, which end with the intercepts, and the sparse ones of this shape.
+
+    `widen` makes a batch's dense features, which would take much memory to keep.
+    """
     count, classes = shape
-    dense = np.zeros((batches[0].dense.shape[1], classes), np.float32)
+    dense = np.zeros((widen(batches[0].dense).shape[1] + 1, classes), np.float32)
     sparse = np.zeros(shape, np.float32)
     dense_squares, sparse_squares = (
         np.full(len(w), FIRST_SQUARE, np.float32) for w in (dense, sparse)
@@ -60,23 +63,28 @@ def descend(
     uses = np.zeros(count, np.float32)
     for batch in batches:
         uses[batch.used] += 1
-    dense_penalty = np.full((len(dense), 1), l2 / len(batches), np.float32)
+    dense_penalty = np.full(len(dense), l2 / len(batches), np.float32)
     dense_penalty[-1] = 0
     random, epochs = np.random.default_rng(seed), max(EPOCHS, -(-FEWEST_STEPS // len(batches)))
     order = np.concatenate([random.permutation(len(batches)) for _ in range(epochs)])
     for step, batch in enumerate(batches[at] for at in order):
-        rate, own = RATE * (1 - step / len(order)), sparse[batch.used]
-        errors = softmax(batch.dense @ dense + batch.sparse @ own)
+        rate, own = first_rate * (1 - step / len(order)), sparse.take(batch.used, axis=0)
+        features = np.hstack([widen(batch.dense), np.ones_like(batch.weights)])
+        errors = softmax(features @ dense + batch.sparse @ own)
         errors[np.arange(len(errors)), batch.labels] -= 1
         errors *= batch.weights
-        dense -= _move(batch.dense.T @ errors + dense_penalty * dense, dense_squares, ..., rate)
-        gradient = batch.sparse.T @ errors + l2 / uses[batch.used, None] * own
-        sparse[batch.used] = own - _move(gradient, sparse_squares, batch.used, rate)
+        _step(dense, features.T @ errors, dense_penalty, dense_squares, rate)
+        squares = sparse_squares[batch.used]
+        _step(own, batch.sparse.T @ errors, l2 / uses[batch.used], squares, rate)
+        sparse[batch.used], sparse_squares[batch.used] = own, squares
         progress((step + 1) / len(order))
     return dense, sparse
 
 
-def _move(gradient: Array, squares: Array, features: Any, rate: float) -> Array:
-    squares[features] += np.einsum("fc,fc->f", gradient, gradient)
-    gradient *= (rate / np.sqrt(squares[features]))[:, None]
-    return gradient
+def _step(weights: Array, gradient: Array, penalty: Array, squares: Array, rate: float) -> None:
+    """In place. The penalty's step is implicit, so that a large one cannot overshoot."""
+    squares += np.einsum("fc,fc->f", gradient, gradient)
+    rates = rate / np.sqrt(squares)
+    gradient *= rates[:, None]
+    weights -= gradient
+    weights *= (1 / (1 + rates * penalty))[:, None]

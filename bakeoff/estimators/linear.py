@@ -17,7 +17,7 @@ class Linear(base.SingleModel):
     l2: PositiveFloat = Field(1.0, description="L2 penalty: scikit-learn's `alpha`.")
 
     def estimator(self, workload: base.Workload) -> base.Estimator:
-        return LogisticEstimator(self, self.l2, {}, workload.threads)
+        return LogisticEstimator(self, self.l2, workload)
 
     def search_space(self) -> base.SearchSpace:
         return {"l2": base.log_range(0.001, 1000.0)}

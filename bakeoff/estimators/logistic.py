@@ -9,9 +9,10 @@ import numpy as np
 
 from bakeoff.estimators import base, descent
 from bakeoff.estimators.embedding_cache import CachedEmbedder
+from bakeoff.estimators.kernel import Kernel
 from bakeoff.serving.cells import Array
 from bakeoff.serving.class_output import softmax
-from bakeoff.serving.embedding import Backbone, embeddable, embeddings
+from bakeoff.serving.embedding import embeddable, embeddings
 from bakeoff.serving.ngrams import NGRAM_INPUTS, TEXTS_A_BATCH
 from bakeoff.serving.schema import Rows
 
@@ -20,17 +21,16 @@ if TYPE_CHECKING:
 
 MOST_STEPS = 200
 MOST_FOR_NEWTON = 300  # Coefficients. Each of its few steps costs their square.
-EMBEDDING_LENGTH = 2.0  # From the centre, on average. The n-grams of each kind have the length 1.
 
 
 class LogisticEstimator(base.Estimator):
     """Its dense features are numbers, then embeddings; its sparse ones categories, then n-grams."""
 
-    def __init__(
-        self, settings: base.SingleModel, l2: float, backbones: dict[str, Backbone], threads: int
-    ) -> None:
+    def __init__(self, settings: base.SingleModel, l2: float, workload: base.Workload) -> None:
         self._settings, self._l2 = settings, l2
+        backbones, threads = settings.backbones(workload), workload.threads
         self._embedders = {name: CachedEmbedder.of(own, threads) for name, own in backbones.items()}
+        self.is_serial = bool(backbones or workload.final_encoder.text)
 
     def fit(self, data: base.FitData) -> None:
         from threadpoolctl import threadpool_limits
@@ -42,7 +42,7 @@ class LogisticEstimator(base.Estimator):
         self._plain = self._encode(schema.no_rows()).shape[1] - len(self._sizes)
         rows, labels, weights = data.weighted_rows(self._settings)
         with threadpool_limits(1):
-            solve = self._descend if text or self._embedders else self._solve
+            solve = self._descend if self.is_serial else self._solve
             dense, self._sparse = solve(rows, labels, weights)
         self._dense, self._intercepts = dense[:-1], dense[-1]
         data.progress(1)
@@ -68,29 +68,22 @@ class LogisticEstimator(base.Estimator):
     def _descend(self, rows: Array, labels: Array, weights: Array | None) -> tuple[Array, Array]:
         data, classes = self._data, len(self._data.dataset.schema.classes)
         weights = np.ones(len(rows)) if weights is None else weights
-        centre, factor = self._scaling(data.dataset.rows.take(rows[:5_000]))
+        if self._embedders:
+            sample = self._embedded(data.dataset.rows.take(rows[:5_000]))
+            self._kernel = Kernel.fit(sample, data.seed, with_waves=bool(data.encoder.text))
         batches: list[descent.Batch] = []
         for span in _spans(len(rows)):
             dense, sparse = self._features(data.dataset.rows.take(rows[span]))
-            scaled = (dense - centre) * factor
-            batches += descent.batches_of(scaled, sparse, labels[span], weights[span])
+            batches += descent.batches_of(dense, sparse, labels[span], weights[span])
         # Each class has fewer rows to go by as classes multiply, and so gets a lighter penalty.
         l2, shape = self._l2 * 2 / classes, (sparse.shape[1], classes)
-        dense, sparse = descent.descend(batches, shape, l2, data.seed, data.progress)
-        dense[:-1] *= factor[:, None]
-        dense[-1] -= centre @ dense[:-1]
-        return dense, sparse
+        rate = 1.0 if self._embedders else 2.0  # Alone, n-grams have further to go.
+        return descent.descend(batches, self._widen, shape, l2, rate, data.seed, data.progress)
 
-    def _scaling(self, sample: Rows) -> tuple[Array, Array]:
-        """A centre and a factor for each dense feature. Numbers come scaled already."""
-        centres, factors = [np.zeros(self._plain)], [np.ones(self._plain)]
-        for name, vectors in self._embedded(sample).items():
-            columns = vectors.shape[1] // self._embedders[name].backbone.width
-            for own in np.hsplit(vectors, columns):
-                spread = max(np.sqrt(own.var(axis=0, dtype=np.float64).sum()), 0.01)
-                centres.append(own.mean(axis=0, dtype=np.float64))
-                factors.append(np.full(own.shape[1], EMBEDDING_LENGTH / spread))
-        return np.hstack(centres, dtype=np.float32), np.hstack(factors, dtype=np.float32)
+    def _widen(self, dense: Array) -> Array:
+        if not self._embedders:
+            return dense
+        return np.hstack([dense[:, : self._plain], self._kernel.features(dense[:, self._plain :])])
 
     @property
     def _sizes(self) -> list[int]:
@@ -99,12 +92,14 @@ class LogisticEstimator(base.Estimator):
     def _encode(self, rows: Rows) -> Array:
         return self._data.encode(rows, self._form) if self._form else np.empty((len(rows), 0))
 
-    def _embedded(self, rows: Rows) -> dict[str, Array]:
+    def _embedded(self, rows: Rows) -> list[Array]:
+        """For each column that a backbone reads."""
         schema, encoder = self._data.dataset.schema, self._data.encoder
-        return {
-            name: embeddings(embeddable(schema, encoder, rows, embed.backbone.kind), embed)
-            for name, embed in self._embedders.items()
-        }
+        return [
+            embeddings([column], embed)
+            for embed in self._embedders.values()
+            for column in embeddable(schema, encoder, rows, embed.backbone.kind)
+        ]
 
     def _features(self, rows: Rows) -> tuple[Array, Any]:
         from scipy.sparse import csr_array, hstack, vstack
@@ -119,13 +114,13 @@ class LogisticEstimator(base.Estimator):
                 for own in text.ngrams(self._data.dataset.schema.blocks(rows)["text"])
             ]
             sparse = hstack([sparse, vstack(parts)], "csr")
-        return np.hstack([numbers, *self._embedded(rows).values()], dtype=np.float32), sparse
+        return np.hstack([numbers, *self._embedded(rows)], dtype=np.float32), sparse
 
     def predict(self, rows: Rows) -> Array:
         logits = [np.empty((0, len(self._intercepts)))]
         for span in _spans(len(rows)):
             dense, sparse = self._features(rows.take(span))
-            logits.append(dense.astype(np.float64) @ self._dense + sparse @ self._sparse)
+            logits.append(self._widen(dense) @ self._dense + sparse @ self._sparse)
         return softmax(np.vstack(logits) + self._intercepts).astype(np.float32)
 
     def layers(self) -> list[base.Layer]:
@@ -148,12 +143,14 @@ class LogisticEstimator(base.Estimator):
         if plain:
             numbers = graph.add("Slice", form, [0], [plain], [1])
             terms.append(graph.add("MatMul", numbers, self._dense[:plain]))
-        for name, vectors in self._embedded(self._data.dataset.rows.take(slice(0))).items():
-            graph.inputs[name] = vectors.shape[1]
-            terms.append(graph.add("MatMul", name, self._dense[plain : plain + vectors.shape[1]]))
-            plain += vectors.shape[1]
+        for name, embedder in self._embedders.items():
+            columns = len(self._data.dataset.schema.named(embedder.backbone.kind)) or 1
+            graph.inputs[name] = columns * embedder.backbone.width
+        if self._embedders:
+            features = self._kernel.add_to(graph, graph.add("Concat", *self._embedders, axis=1))
+            terms.append(graph.add("MatMul", features, self._dense[plain:]))
         if starts:
-            slots = graph.add("Slice", form, [self._plain], [width], [1])
+            slots = graph.add("Slice", form, [plain], [width], [1])
             slots = graph.add("Add", graph.add("Cast", slots, to=TensorProto.INT64), starts)
             chosen = graph.add("Gather", self._sparse[:levels], slots)
             terms.append(graph.add("ReduceSum", chosen, [1], keepdims=0))

@@ -23,7 +23,7 @@ SERVING_LIBRARIES = {
     "validate": {"pandas", "PIL"},
     "train": {"onnxruntime"},
     "evaluate": {"onnxruntime"},
-    "compare": {"onnxruntime"},
+    "compare": {"onnxruntime", "PIL"},
 }
 # These reach the outputs only through the resolved settings, which are in the key instead.
 NOT_FOLLOWED = ("bakeoff.params", "bakeoff.pipeline")

@@ -44,3 +44,6 @@ def clear_removed_variants(params: Params) -> None:
         for name in re.findall(rf"(?m)^  {stage}@([\w-]+):", lock):
             if name not in params.variants:
                 shutil.rmtree(parent / name, ignore_errors=True)
+    for folder in layout.CHECKPOINTS.glob("*"):
+        if folder.name not in params.variants:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -4,10 +4,11 @@ Every input runs alone, on one thread. So its vector has the same bits in any ba
 """
 
 import hashlib
+import json
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -61,7 +62,8 @@ class Embedder:
     def identity(self) -> str:
         """Equal for two embedders that give the same vectors."""
         libraries = map(version, ["numpy", "onnxruntime", LIBRARIES[self.backbone.kind]])
-        return hashlib.sha256(repr([self.backbone, CODE, *libraries]).encode()).hexdigest()[:32]
+        traits = json.dumps([astuple(self.backbone), *libraries]).encode()
+        return hashlib.sha256(b"".join([traits, *CODE])).hexdigest()[:32]
 
     def __call__(self, items: Sequence[str]) -> Array:
         if not items:

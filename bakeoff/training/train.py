@@ -146,16 +146,20 @@ def fit_all(
         reach(len(results) + share)
 
     state = local.WorkerState(trainer.workload, advance, trainer)
+    is_serial = all(estimator.is_serial for estimator in trainer.estimators)
+    in_threads = is_serial and trainer.workload.threads > 1 and not scheduler
     with (
         progress(name, len(jobs) + 1, start=len(results)) as reach,
-        open_executor(state, scheduler, files=files) as executor,
+        local.in_threads(trainer.workload)
+        if in_threads
+        else open_executor(state, scheduler, files=files) as executor,
     ):
         for job in waiting:
             checkpoint = None if scheduler else checkpoints[job]  # Workers share no disk.
             futures[job] = executor.submit(
                 _fit_fold, trainer.variant, params.seed, *job, checkpoint
             )
-            if not scheduler:
+            if not (scheduler or in_threads):
                 collect(job)
         try:
             final = _fit_for_export(state, trainer, params.seed, Checkpoint(folder, "export"))

@@ -46,7 +46,7 @@ class Pretrained(base.SingleModel):
     l2: PositiveFloat = Field(1.0, description="The head's L2 penalty.")
 
     def estimator(self, workload: base.Workload) -> base.Estimator:
-        return LogisticEstimator(self, self.l2, self.backbones(workload), workload.threads)
+        return LogisticEstimator(self, self.l2, workload)
 
     def search_space(self) -> base.SearchSpace:
         return {"l2": base.log_range(0.03, 100.0)}

@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -61,6 +61,27 @@ def in_this_process(state: WorkerState) -> Executor:
         return future
 
     return Executor(submit, lambda: 1)
+
+
+@contextmanager
+def in_threads(workload: Workload) -> Iterator[Executor]:
+    """For estimators that are `is_serial`. A task ends at its next step once the block has."""
+    from threadpoolctl import threadpool_limits
+
+    def end_if_unwanted(share: float) -> None:
+        if ended.is_set():
+            raise CancelledError
+
+    def submit(task: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return pool.submit(task, WorkerState(workload, end_if_unwanted), *arguments)
+
+    ended, pool = threading.Event(), ThreadPoolExecutor(workload.threads)
+    with threadpool_limits(1):  # Or the first fit to end would lift the others' limit.
+        try:
+            yield Executor(submit, lambda: workload.threads)
+        finally:
+            ended.set()
+            pool.shutdown(cancel_futures=True)
 
 
 def drop_test_rows(workload: Workload) -> Workload:
