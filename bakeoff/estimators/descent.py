@@ -14,7 +14,7 @@ from bakeoff.serving.cells import Array
 from bakeoff.serving.class_output import softmax
 
 ROWS_A_BATCH = 128
-EPOCHS, FEWEST_STEPS = 5, 250
+EPOCHS, FEWEST_STEPS = 4, 200
 FIRST_SQUARE = 2.0  # It keeps the first steps of a rare feature small.
 
 

@@ -14,7 +14,7 @@ KINDS = ("words", "characters")
 BITS = 20  # Of a hash.
 MOST_WORDS = 1_000  # Of a text.
 MOST_CHARACTERS = 300  # A longer text has words enough to go by.
-SIZES = range(2, 6)  # Of character n-grams.
+SIZES = range(3, 6)  # Of character n-grams.
 TEXTS_A_BATCH = 1_000
 NGRAM_INPUTS = ("ngram_places", "ngram_values")  # Of a graph.
 # Han, kana, Thai, Lao, Myanmar and Khmer put no space between words, so each letter counts as one.
