@@ -6,6 +6,7 @@ Every input runs alone, on one thread. So its vector has the same bits in any ba
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass
@@ -57,6 +58,8 @@ class Embedder:
         self.backbone, self._threads = backbone, threads or os.process_cpu_count()
         # Read now, since a model's folder may be temporary.
         self._files = {name: (folder / name).read_bytes() for name in backbone.files}
+        self._session: Any = None
+        self._opening = threading.Lock()  # A server's requests come in threads.
 
     @cached_property
     def identity(self) -> str:
@@ -68,11 +71,11 @@ class Embedder:
     def __call__(self, items: Sequence[str]) -> Array:
         if not items:
             return np.empty((0, self.backbone.width), np.float16)
-        first = self._embed(items[0])  # It opens the session, before any thread could.
+        self._open()
         if len(items) == 1:
-            return first[None]
+            return self._embed(items[0])[None]
         with ThreadPoolExecutor(self._threads) as pool:
-            return np.stack([first, *pool.map(self._embed, items[1:])])
+            return np.stack(list(pool.map(self._embed, items)))
 
     def _embed(self, item: str) -> Array:
         is_text = self.backbone.kind == "text"
@@ -99,25 +102,27 @@ class Embedder:
         whole, size = np.array(picture.size), np.array(own.size[::-1])
         kept = size * (whole / size).min() * own.crop if own.crop else whole
         box = np.append(whole - kept, whole + kept).clip(0, np.tile(2 * whole, 2)) / 2
-        picture = picture.resize(size.tolist(), Image.Resampling.BICUBIC, box.tolist())
+        picture = picture.resize(size.tolist(), Image.Resampling.LANCZOS, box.tolist())
         pixels = (np.asarray(picture) - np.array(own.mean, "f4")) / np.array(own.deviation, "f4")
         return {self._inputs[0]: (pixels if own.channels_last else pixels.transpose(2, 0, 1))[None]}
 
-    @cached_property
-    def _session(self) -> Any:
-        return open_session(self._files.pop(self.backbone.graph), threads=1)
+    def _open(self) -> None:
+        """On first use, since a cache may know every row."""
+        with self._opening:
+            if self._session:
+                return
+            if self.backbone.tokenizer:
+                from tokenizers import Tokenizer, Truncation
 
-    @cached_property
-    def _inputs(self) -> list[str]:
-        return [given.name for given in self._session.get_inputs()]
-
-    @cached_property
-    def _tokenize(self) -> Any:
-        from tokenizers import Tokenizer, Truncation
-
-        stored = self._files[self.backbone.tokenizer or ""].decode()
-        encode = Tokenizer.from_str(stored).compile().encode
-        return partial(encode, padding=None, truncation=Truncation(max_length=MOST_TOKENS))
+                stored = self._files[self.backbone.tokenizer].decode()
+                encode, cut = (
+                    Tokenizer.from_str(stored).compile().encode,
+                    Truncation(max_length=MOST_TOKENS),
+                )
+                self._tokenize = partial(encode, padding=None, truncation=cut)
+            self._session = open_session(self._files[self.backbone.graph], threads=1)
+            self._inputs = [given.name for given in self._session.get_inputs()]
+            self._files = {}
 
 
 def embeddable(schema: Schema, encoder: Encoder, rows: Rows, kind: str) -> list[list[str]]:

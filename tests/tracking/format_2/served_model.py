@@ -11,11 +11,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
+from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 from mlflow.pyfunc import PythonModel, scoring_server
 
 CSV_TEXT = "bakeoff_csv"
+
+
+class RefusalError(MlflowException):  # type: ignore[misc]
+    """The server rewrites `message` to start with the whole input. This one answers as raised."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, INVALID_PARAMETER_VALUE)
+
+    def serialize_as_json(self) -> str:
+        self.message = str(self)
+        return str(super().serialize_as_json())
 
 
 class ServedModel(PythonModel):  # type: ignore[misc]
@@ -23,8 +36,13 @@ class ServedModel(PythonModel):  # type: ignore[misc]
         code = Path(context.artifacts["serving"])
         number = code.parents[1] / "version.json"  # Written when the model is registered.
         version = json.loads(number.read_bytes())["version"] if number.is_file() else None
+        # On a server, a model that was never registered says where its backbone is.
+        for pointer in code.parent.glob("backbones/*.uri"):
+            if not pointer.with_suffix("").is_file():
+                download_artifacts(pointer.read_text("utf-8"), dst_path=str(pointer.parent))
         load_model = runpy.run_path(str(code / "loading.py"))["load_model"]
         self.model = load_model(code.parent, version=version)
+        self.model.opens_files = False  # No request may name a file of the server.
         _keep_text_of_csv()
 
     # MLflow enforces most type hints, but lets arrays and lists through this one.
@@ -40,7 +58,7 @@ class ServedModel(PythonModel):  # type: ignore[misc]
                 _as_rows(model_input, schema), force=force, explain=explain
             )
         except ValueError as error:  # The server hides the message of any other kind of error.
-            raise MlflowException.invalid_parameter_value(str(error)) from None
+            raise RefusalError(str(error)) from None
 
 
 def _keep_text_of_csv() -> None:

@@ -1,20 +1,23 @@
 """From whatever a caller passes to typed rows: tables, arrays, records and images."""
 
-import base64
-import io
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .cells import Array, InputError, Locate, Warn
+from .columns.picture import as_picture_table, with_paths
 from .encoder import Encoder
-from .pictures import parse_picture
+from .pictures import Picture, decoding, parse_picture, picture_of
 from .schema import Rows, Schema, numeric_rows, parse_table
 
 
-def as_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, warn: Warn) -> Rows:
+def as_rows(
+    schema: Schema, encoder: Encoder, data: Any, locate: Locate, warn: Warn, opens_files: bool
+) -> Rows:
     raw = schema.raw
+    if raw.sole_picture:
+        data = as_picture_table(raw.sole_picture, data)
     if hasattr(data, "to_frame"):  # A Series: one row of a DataFrame, or a column of images.
         data = data.tolist() if data.index.dtype.kind == "i" else data.to_frame().T
     if is_named(data) or not (schema.image or hasattr(data, "columns")):
@@ -36,6 +39,8 @@ def as_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, warn: W
                 f"Expected {len(names)} values a row, starting with {names[0]!r}; "
                 f"received {data.shape[1]}."
             )
+    if pictures := raw.named("image"):
+        data = with_paths(data, pictures, opens_files)
     return parse_table(schema, data, locate)
 
 
@@ -47,10 +52,11 @@ def is_named(data: Any) -> bool:
 def as_frame(schema: Schema, data: Any) -> Any:
     """A DataFrame of one row or several, with names or without."""
     import pandas as pd
+    from pandas.api.types import is_list_like
 
     if isinstance(data, dict):
-        data = data if np.ndim(next(iter(data.values()), 0)) else [data]
-    elif len(data) and not isinstance(data[0], dict) and np.ndim(data[0]) == 0:
+        data = data if is_list_like(next(iter(data.values()), 0)) else [data]
+    elif len(data) and not is_list_like(data[0]):
         data = [data]
     table = pd.DataFrame(data)
     # Beside a None, pandas makes floats of whole numbers, and long codes lose digits.
@@ -84,11 +90,12 @@ def _image_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, war
             names = [str(name) for name in data.columns]
             given = replace(schema, columns=dict.fromkeys(names, "number"))
             data = parse_table(given, data, locate).numbers
-    if isinstance(data, bytes) or hasattr(data, "getpixel"):
+    if _is_picture(data):
         data = [data]
-    if len(data) and (isinstance(data[0], bytes | str) or hasattr(data[0], "getpixel")):
-        pictures = [_decode(item, schema, locate(row)) for row, item in enumerate(data)]
-        return numeric_rows(encoder.image.adapt(np.stack(pictures), warn))
+    if any(map(_is_picture, data[:1] if getattr(data, "ndim", 1) > 1 else data)):
+        decoded = [_decode(item, schema, locate(row)) for row, item in enumerate(data)]
+        stack, originals = zip(*decoded, strict=True)
+        return numeric_rows(encoder.image.adapt(np.stack(stack), warn), originals)
     pixels = np.asarray(data)
     forms = [(size,), tuple(shape), tuple(shape[:2]) if shape[2] == 1 else None]
     if pixels.shape[1:] not in forms and pixels.shape in forms:
@@ -101,15 +108,14 @@ def _image_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, war
     return numeric_rows(pixels if pixels.dtype == np.uint8 else pixels.astype(np.float32))
 
 
-def _decode(item: Any, schema: Schema, place: str) -> Array:
-    from PIL import Image
+def _is_picture(item: Any) -> bool:
+    return isinstance(item, bytes | bytearray | str) or hasattr(item, "getpixel")
 
+
+def _decode(item: Any, schema: Schema, place: str) -> tuple[Array, Picture]:
     try:
-        if isinstance(item, str | bytes):
-            raw = base64.b64decode(item) if isinstance(item, str) else item
-            item = Image.open(io.BytesIO(raw), formats=["PNG", "JPEG"])
-        return parse_picture(item, schema.image or [], schema.bits)
+        picture = picture_of(item)
+        with decoding():
+            return parse_picture(picture.open(), schema.image or [], schema.bits), picture
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{place}: expected a PNG or JPEG, as bytes or base64: {error}") from None

@@ -7,7 +7,7 @@ for columns of any shape.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class NumberSummary(TypedDict):
     cuts: list[float]
     below: list[int]
     above: list[int]
+    ceiling: NotRequired[bool]  # Only higher values are drift.
 
 
 class CategorySummary(TypedDict):
@@ -68,6 +69,13 @@ def drift_reference(numbers: Array, codes: Array, sizes: Sequence[int]) -> Drift
             {"size": size, "codes": common.tolist(), "counts": counts[common].tolist()}
         )
     return {"rows": rows, "numbers": summaries, "categories": categories}
+
+
+def ceiling_summary(values: Array) -> NumberSummary:
+    """Of a column in which lower values are no cause for alarm."""
+    summary = _number_summary(np.sort(values[np.isfinite(values)].astype(np.float32)))
+    summary["ceiling"] = True
+    return summary
 
 
 def _number_summary(ascending: Array) -> NumberSummary:
@@ -122,6 +130,8 @@ class DriftCheck:
         return distance >= max(LARGE, noise)
 
     def _missing(self, column: int) -> str | None:
+        if self._reference["numbers"][column].get("ceiling"):
+            return None
         now = 1 - self._filled[column] / self._rows
         then = 1 - self._reference["numbers"][column]["filled"] / self._reference["rows"]
         if not self._clear(abs(now - then), self._rows, self._reference["rows"]):
@@ -138,6 +148,8 @@ class DriftCheck:
             for side, counts in self._beyond.items()
             for place, cut in enumerate(summary["cuts"])
         ]
+        if summary.get("ceiling"):
+            tails = [tail for tail in tails if tail[2] == "above" and tail[0] >= tail[1]]
         now, then, side, cut = max(tails, key=lambda tail: abs(tail[0] - tail[1]))
         if not self._clear(abs(now - then), filled, summary["filled"]):
             return None

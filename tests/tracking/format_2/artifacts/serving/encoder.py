@@ -9,10 +9,13 @@ from .cells import Array, InputError, Locate, Warn
 from .columns import BLOCK_TYPES
 from .columns.column_type import ColumnType
 from .columns.image import Image, column_name
-from .drift import DriftColumns, DriftReference, drift_reference
+from .columns.text import Text
+from .drift import DriftColumns, DriftReference, ceiling_summary, drift_reference
 from .schema import Rows, Schema
 
 DRIFT_ROWS = 20_000
+# These forms are "standard", less the types that their models read as n-grams or embeddings.
+READ_APART = {"linear": ("text",), "head": ("text", "image")}
 LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -37,9 +40,19 @@ class Encoder:
         fitted = {name: BLOCK_TYPES[name](**state) for name, state in stored["fitted"].items()}
         return cls(fitted, stored["missing_shares"], stored["drift"])
 
-    def with_drift_reference(self, schema: Schema, rows: Rows, chosen: Array) -> "Encoder":
-        _, numbers, slots = self.drift_columns(schema, rows.take(chosen[:DRIFT_ROWS]))
-        return replace(self, drift=drift_reference(numbers, slots, self.vocabulary_sizes()))
+    def with_drift_reference(
+        self, schema: Schema, rows: Rows, chosen: Array, units: Array | None = None
+    ) -> "Encoder":
+        """`units` are those of the `chosen` rows. Without them, each row is one."""
+        names, numbers, slots = self.drift_columns(schema, rows.take(chosen[:DRIFT_ROWS]))
+        reference = drift_reference(numbers, slots, self.vocabulary_sizes())
+        if self.text:
+            units = np.unique(chosen if units is None else units, return_inverse=True)[1]
+            some = units <= np.sort(units)[:DRIFT_ROWS][-1]
+            block = schema.blocks(rows.take(chosen[some]))["text"]
+            for name, shares in self.text.unknown_shares(block, units[some]).items():
+                reference["numbers"][names.index(name)] = ceiling_summary(shares)
+        return replace(self, drift=reference)
 
     def shaped_like(self, other: "Encoder") -> "Encoder":
         """With the other's input layout, so that one traced network serves every fold."""
@@ -51,9 +64,14 @@ class Encoder:
 
     @property
     def image(self) -> Image:
-        image = self.fitted["image"]
+        image = self.fitted["pixels"]
         assert isinstance(image, Image)
         return image
+
+    @property
+    def text(self) -> Text | None:
+        text = self.fitted.get("text")
+        return text if isinstance(text, Text) else None
 
     def vocabulary_sizes(self) -> list[int]:
         """Of the last columns of `encode`, which are slots."""
@@ -61,12 +79,17 @@ class Encoder:
 
     def encode(self, schema: Schema, rows: Rows, form: str) -> Array:
         """The model's input named `form`."""
-        blocks = schema.blocks(rows)
-        features = [kind.encode(blocks[name], form) for name, kind in self.fitted.items()]
+        blocks, apart = schema.blocks(rows), READ_APART.get(form, ())
+        features = [
+            kind.encode(blocks[name], "standard" if apart else form)
+            for name, kind in self.fitted.items()
+            if name not in apart
+        ]
         parts = [
             part for alike in zip(*features, strict=True) for part in alike if part is not None
         ]
-        return parts[0] if schema.image else np.hstack(parts, dtype=np.float32)
+        nothing = rows.codes[:, :0]
+        return parts[0] if schema.image else np.hstack([nothing, *parts], dtype=np.float32)
 
     def width(self, schema: Schema) -> int:
         """Of a network's input."""

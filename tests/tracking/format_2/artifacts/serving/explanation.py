@@ -3,10 +3,13 @@
 A walk starts at a typical row and takes on the explained row's values, a column at a time. A
 column's effect is the mean change in probability at its step. The walks are fixed, and each row's
 are scored apart from other rows', so an explanation depends on nothing but its row.
+
+A text's place is taken by its words: see `word_effects`.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,10 +19,12 @@ from .columns.column_type import CELLS_A_BATCH
 from .encoder import Encoder
 from .schema import Rows, Schema
 from .typical import shuffles, typical_rows
+from .word_effects import word_effects
 
 REASONS = 3
 DECIMALS = 4
 STEPS = 1024  # Of all the walks that measure one row's effects.
+STEPS_WITH_TEXT = 192  # About half of them score the text, which is slow.
 MOST_WALKS = 128
 MOST_COLUMNS = 32  # A wider table is first narrowed down to these, for each row.
 NARROWING_WALKS, GROUPS_KEPT = 8, 8
@@ -34,27 +39,49 @@ class Explainer:
             )
         self._schema, self._score, self._width = schema, score, len(schema.features)
         measured = min(self._width, MOST_COLUMNS)
-        pairs = min(STEPS // measured, MOST_WALKS) // 2
-        self._starts = typical_rows(encoder, pairs)
-        self._narrowing_starts = typical_rows(encoder, NARROWING_WALKS // 2)
+        self._texts = schema.named("text")
+        pairs = min((STEPS_WITH_TEXT if self._texts else STEPS) // measured, MOST_WALKS) // 2
+        self._starts = typical_rows(schema, encoder, pairs)
+        self._narrowing_starts = typical_rows(schema, encoder, NARROWING_WALKS // 2)
 
     def columns(self, rows: Rows, outputs: Array) -> dict[str, Array]:
         """Each row's reasons, strongest first. `outputs` says which of its scores to explain."""
-        count = min(REASONS, self._width)
+        count = REASONS if self._texts else min(REASONS, self._width)
         names, values = np.full((2, count, len(rows)), "", object)
-        sizes, features = np.zeros((count, len(rows))), self._schema.features
+        sizes = np.zeros((count, len(rows)))
         for at, output in enumerate(outputs):
-            row = rows.take(slice(at, at + 1))
-            effects = self.effects(row, output).round(DECIMALS)
+            reasons = self._reasons(rows.take(slice(at, at + 1)), output)
+            effects = np.array([effect for _, _, effect in reasons]).round(DECIMALS)
             strongest = np.argsort(-np.abs(effects), kind="stable")[:count]
-            for place, column in enumerate(strongest[effects[strongest] != 0]):
-                names[place, at], sizes[place, at] = features[column], effects[column]
-                values[place, at] = cell_texts(self._schema, row, features[column])[0]
+            for place, reason in enumerate(strongest[effects[strongest] != 0]):
+                names[place, at], values[place, at], _ = reasons[reason]
+                sizes[place, at] = effects[reason]
         return {
             f"reason_{place + 1}{suffix}": cells[place]
             for place in range(count)
             for suffix, cells in (("", names), ("_value", values), ("_effect", sizes))
         }
+
+    def _reasons(self, row: Rows, output: int) -> list[tuple[str, str, float]]:
+        """Columns with their values, and text columns with some of their words."""
+        schema, reasons = self._schema, []
+        if len(self._texts) < self._width:
+            effects = self.effects(row, output)
+            for at in np.flatnonzero(effects):
+                if (name := schema.features[at]) not in self._texts:
+                    reasons.append((name, cell_texts(schema, row, name)[0], effects[at]))
+        for name in self._texts:
+            score = partial(self._score_texts, row, schema.coded.index(name), output)
+            words = word_effects(cell_texts(schema, row, name)[0], score)
+            reasons += [(name, word, effect) for word, effect in words.items()]
+        return reasons
+
+    def _score_texts(self, row: Rows, column: int, output: int, texts: list[str]) -> Array:
+        """The row with each of these in one of its coded columns."""
+        rows, levels = row.take(np.zeros(len(texts), int)), list(row.levels)
+        levels[column] = sorted({"", *texts})
+        rows.codes[:, column] = list(map(levels[column].index, texts))
+        return self._score(replace(rows, levels=levels))[:, output]
 
     def effects(self, row: Rows, output: int) -> Array:
         """For each of `Schema.features`; zero for those that narrowing left out."""

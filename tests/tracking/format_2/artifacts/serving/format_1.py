@@ -27,10 +27,10 @@ class Format1Model(Model):
     def __init__(self, folder: Path, threads: int = 0, version: int | None = None) -> None:
         runtime = import_path(folder / "runtime.py")
         own = self._own = runtime.Model(folder, threads)
-        self.folder, self.version = folder, version
+        self.folder, self.version, self.embedders = folder, version, {}
         self.schema = replace(Schema(*astuple(own.schema)), spellings={}, upright=False)
         self.output = ClassOutput(own.classes, threshold=own.threshold)
-        for name in ("from_pictures", "check", "score"):
+        for name in ("check", "score"):
             setattr(self, name, getattr(own, name))
         vars(self)["parse_picture"] = runtime.parse_picture
         vars(self)["parse_table"] = lambda schema, table, locate: runtime.parse_table(
@@ -41,7 +41,7 @@ class Format1Model(Model):
         # Only drift is measured with this encoder.
         fitted = {"number": Number([], [], {}), "date": Date([], [], {})}
         category = Category(own.state.get("vocabularies", []), [])
-        others = {"category": category, "image": Image(0, [], [], False)}
+        others = {"category": category, "pixels": Image(0, [], [], False)}
         self.encoder = Encoder({**fitted, **others}, [], own.state["drift"])
 
     def parse(
@@ -56,6 +56,10 @@ class Format1Model(Model):
         if hasattr(data, "columns"):
             data = _with_numbers(self.schema.respelled(spellings), data, locate)
         rows: Rows = self._own.parse(data, locate, warn)
+        return rows
+
+    def from_pictures(self, pixels: Array, originals: Array | None, warn: Warn) -> Rows:
+        rows: Rows = self._own.from_pictures(pixels, warn)
         return rows
 
     def has_seen(self, rows: Rows, labels: Array, groups: Array, ids: Array) -> Array:

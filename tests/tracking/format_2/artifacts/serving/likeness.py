@@ -8,7 +8,8 @@ import numpy as np
 
 from .cells import Array, hash_texts, loose, mix
 from .columns.column_type import CELLS_IN_CACHE
-from .schema import Rows, Schema, cell_hashes
+from .columns.picture import COLOURS, colours
+from .schema import Rows, Schema, cell_hashes, fingerprints
 
 DIMENSIONS = 32
 GLANCE = 20_000
@@ -23,7 +24,7 @@ class Sketch:
 
     @classmethod
     def fit(cls, schema: Schema, rows: Rows, positions: Array) -> Self:
-        if schema.image:
+        if schema.image or schema.named("image"):
             return cls([], [])
         step = 1 + len(positions) // max(500, min(GLANCE, 2_000_000 // (1 + len(schema.numeric))))
         some = np.ma.masked_invalid(rows.numbers[positions[::step]].clip(-1e38, 1e38))
@@ -31,6 +32,9 @@ class Sketch:
         return cls(centre.tolist(), np.where(scale > 1e-12 * abs(centre), scale, 1).tolist())
 
     def points(self, schema: Schema, rows: Rows) -> Array:
+        if names := schema.named("image"):  # Rows that show one photograph are alike.
+            own = colours(schema.blocks(rows)["image"])[:, np.argsort(list(map(loose, names)))]
+            return np.nan_to_num(own.reshape(len(rows), len(names) * COLOURS)).astype(np.float32)
         basis, centre, scale = _by_name(schema.numeric), np.array(self.centre), np.array(self.scale)
 
         def of_numbers(values: Array) -> Array:
@@ -82,6 +86,9 @@ def kinds_of(schema: Schema, rows: Rows) -> Array:
     kinds = np.zeros(len(rows), np.uint64)
     if schema.image:
         return kinds
+    if schema.named("image"):  # A row with no image is like no other.
+        has_one = schema.blocks(rows)["image"].values.any(axis=1)
+        return np.where(has_one, kinds, fingerprints(schema, rows))
     names = hash_texts(list(map(loose, schema.numeric)))
     for span in rows.batches(CELLS_IN_CACHE):
         if (missing := np.isnan(rows.numbers[span])).any():

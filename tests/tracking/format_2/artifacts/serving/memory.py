@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +11,7 @@ import numpy as np
 from .cells import Array, mix
 from .likeness import Sketch, grid_cells, kinds_of, part_prints
 from .schema import Rows, Schema, identifying
+from .shingles import Signatures
 
 RARELY = 0.02
 
@@ -26,8 +27,31 @@ class View:
 
 
 @dataclass(frozen=True)
+class TextMemory:
+    column: str
+    chance: float  # As of a `View`.
+    boilerplate: Array  # The shingles that signatures leave out.
+    signatures: Signatures
+
+    @staticmethod
+    def is_alone(schema: Schema) -> bool:
+        """Whether rows with one text are copies, however short it is."""
+        return len(schema.columns) == 1 and not schema.low_cardinality
+
+    def matches(self, schema: Schema, rows: Rows) -> Array:
+        texts, old = texts_of(schema, rows, self.column), self.signatures
+        new = Signatures.of(texts, self.boilerplate, self.is_alone(schema))
+        both = map(np.concatenate, zip(vars(new).values(), vars(old).values(), strict=True))
+        found = np.zeros(len(rows), bool)
+        for pairs in Signatures(*both).pairs():
+            first, last = np.sort(pairs, axis=0)
+            found[first[(first < len(rows)) & (last >= len(rows))]] = True
+        return found
+
+
+@dataclass(frozen=True)
 class Memory:
-    """Each array is in ascending order."""
+    """Each of its own arrays is in ascending order."""
 
     rows: Array  # Their `identities`.
     groups: Array
@@ -36,11 +60,16 @@ class Memory:
     parts: list[list[int]]
     views: list[View]
     hashes: list[Array]  # For each view.
+    texts: list[TextMemory] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
         views = list(map(asdict, self.views))
-        terms = json.dumps({"sketch": asdict(self.sketch), "parts": self.parts, "views": views})
+        stated = {"sketch": asdict(self.sketch), "parts": self.parts, "views": views}
         named = {"rows": self.rows, "groups": self.groups, "ids": self.ids}
+        for at, text in enumerate(self.texts):
+            arrays = {"boilerplate": text.boilerplate, **vars(text.signatures)}
+            named |= {f"{name}_{at}": array for name, array in arrays.items()}
+        terms = json.dumps(stated | {"texts": [(own.column, own.chance) for own in self.texts]})
         np.savez(path, *self.hashes, allow_pickle=False, terms=np.bytes_(terms), **named)
 
     @classmethod
@@ -50,7 +79,11 @@ class Memory:
             views = [View(**view) for view in terms["views"]]
             hashes = [stored[f"arr_{index}"] for index in range(len(views))]
             exact = stored["rows"], stored["groups"], stored["ids"]
-        return cls(*exact, Sketch(**terms["sketch"]), terms["parts"], views, hashes)
+            texts = []
+            for at, (column, chance) in enumerate(terms["texts"]):
+                signatures = Signatures(*(stored[f"{own.name}_{at}"] for own in fields(Signatures)))
+                texts.append(TextMemory(column, chance, stored[f"boilerplate_{at}"], signatures))
+        return cls(*exact, Sketch(**terms["sketch"]), terms["parts"], views, hashes, texts)
 
     def recognises(self, schema: Schema, rows: Rows) -> Array:
         """Whether each row is a remembered one, slightly changed. Give one of each unit.
@@ -58,7 +91,7 @@ class Memory:
         A view counts only if more rows match in it than chance explains.
         """
         found = np.zeros(len(rows), bool)
-        if not (self.views and len(rows)):
+        if not ((self.views or self.texts) and len(rows)):
             return found
         schema, rows = identifying(schema, rows)
         prints = part_prints(schema, rows, self.parts) if self.parts else np.empty(0)
@@ -67,10 +100,22 @@ class Memory:
             matches = among(view_hashes(view, prints, points, kinds), known)
             # A blunt view costs new rows too, so it must explain what the sharper ones have not.
             tried = matches if view.chance <= RARELY else matches[~found]
-            expected = (view.chance + 0.005) * len(tried)
-            if tried.sum() > 1.2 * expected + 3 * math.sqrt(expected) + 1:
+            if _exceed_chance(tried, view.chance):
+                found |= matches
+        for text in self.texts:
+            if _exceed_chance(matches := text.matches(schema, rows), text.chance):
                 found |= matches
         return found
+
+
+def _exceed_chance(matches: Array, chance: float) -> bool:
+    expected = (chance + 0.005) * len(matches)
+    return bool(matches.sum() > 1.2 * expected + 3 * math.sqrt(expected) + 1)
+
+
+def texts_of(schema: Schema, rows: Rows, column: str) -> list[str]:
+    at = schema.coded.index(column)
+    return [rows.levels[at][code] for code in rows.codes[:, at].tolist()]
 
 
 def view_hashes(view: View, prints: Array, points: Array, kinds: Array) -> Array:

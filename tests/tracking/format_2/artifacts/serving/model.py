@@ -1,7 +1,6 @@
 """A stored model, and the one way of a row through it: parse, check, encode, score, decide."""
 
 import json
-import os
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,12 +12,16 @@ import numpy as np
 from .cells import Array, InputError, Locate, Warn, row_number
 from .class_output import ClassOutput, typed_classes
 from .coercion import as_rows
+from .columns.picture import level_of
 from .drift import DriftColumns
+from .embedding import FOLDER, Backbone, Embed, Embedder
 from .encoder import Encoder
 from .explanation import Explainer
+from .inputs import feeds
 from .memory import Memory, among
 from .pictures import parse_picture
 from .schema import Rows, Schema, fingerprints, identities, numeric_rows, parse_table
+from .session import open_session
 from .spelling import Spelling
 
 FORMAT = 2
@@ -30,6 +33,8 @@ class Model:
 
     # Files are read for a model with the parsers that it was stored with.
     parse_table = staticmethod(parse_table)
+    picture_level = staticmethod(level_of)
+    opens_files = True  # Whether a cell may be an image's path. A server turns this off.
 
     def __init__(self, folder: Path, threads: int = 0, version: int | None = None) -> None:
         self.folder, self.version = folder, version  # A version is a number in the registry.
@@ -38,6 +43,11 @@ class Model:
         self.encoder = Encoder.from_json(stored["encoder"])
         self.output = OUTPUTS[self.schema.task](**stored["output"])
         self._session = open_session(str(folder / "model.onnx"), threads)
+        self.embedders = {  # By the name of the graph's input.
+            name: Embedder(Backbone(**keys), folder / FOLDER, threads)
+            for name, keys in stored["backbones"].items()
+        }
+        self.embed: dict[str, Embed] = dict(self.embedders)  # A project puts its cache here.
 
     @property
     def classes(self) -> list[Any]:
@@ -75,13 +85,14 @@ class Model:
         spellings: dict[str, Spelling] | None = None,
     ) -> Rows:
         """Type a DataFrame, an array, or Pillow images or image files' bytes (base64 too)."""
-        return as_rows(self.schema.respelled(spellings), self.encoder, data, locate, warn)
+        schema = self.schema.respelled(spellings)
+        return as_rows(schema, self.encoder, data, locate, warn, self.opens_files)
 
     def parse_picture(self, picture: Any, shape: Sequence[int]) -> Array:
         return parse_picture(picture, shape, self.schema.bits)
 
-    def from_pictures(self, pictures: Array, warn: Warn = warnings.warn) -> Rows:
-        return numeric_rows(self.encoder.image.adapt(pictures, warn))
+    def from_pictures(self, pixels: Array, originals: Array | None, warn: Warn) -> Rows:
+        return numeric_rows(self.encoder.image.adapt(pixels, warn), originals)
 
     def check(
         self,
@@ -102,17 +113,13 @@ class Model:
     def score(self, rows: Rows) -> Array:
         """The calibrated probabilities of typed rows."""
         forms = [given.name for given in self._session.get_inputs()]
+        embed = {
+            name: (own.backbone.kind, self.embed[name]) for name, own in self.embedders.items()
+        }
         parts = [np.empty((0, len(self.schema.classes)), np.float32)]
-        for batch in map(rows.take, rows.batches()):
-            inputs = {form: self.encoder.encode(self.schema, batch, form) for form in forms}
-            # Small steps keep a convolution's activations in the processor's cache.
-            step = max(1, (1 << 16) // batch.numbers.shape[1]) if self.schema.image else 4096
-            for start in range(0, len(batch), step):
-                feed = {
-                    form: np.ascontiguousarray(values[start : start + step], np.float32)
-                    for form, values in inputs.items()
-                }
-                parts.append(self.output.calibrate(self._session.run(None, feed)[0]))
+        for batch in feeds(self.schema, self.encoder, embed, rows, forms):
+            raw = [self._session.run(None, feed)[0] for feed in batch]
+            parts.append(self.output.calibrate(np.concatenate(raw)))
         return np.concatenate(parts)
 
     def columns(self, probabilities: Array, *, as_written: bool = False) -> dict[str, Array]:
@@ -157,14 +164,3 @@ class Model:
     @cached_property
     def _memory(self) -> Memory:
         return Memory.load(self.folder / "seen.npz")
-
-
-def open_session(graph: str | bytes, threads: int) -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 4  # It would print each error as well as raise it.
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -1,6 +1,6 @@
 """What a model reads: parsing a table into typed rows, and what makes two rows the same."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -14,6 +14,7 @@ from .columns.column_type import CELLS_A_BATCH, CELLS_IN_CACHE, Block
 from .columns.image import Pixels
 from .columns.number import is_float32
 from .derivation import Derivation, Function, as_texts, as_times
+from .pictures import Picture
 from .spelling import PLAIN, Spelling
 
 
@@ -24,12 +25,14 @@ class Rows:
     numbers: Array  # float64, for `Schema.numeric`, with NaN where missing; or uint8 pixels.
     codes: Array  # int32, for `Schema.coded`: positions in each column's `levels`.
     levels: list[list[str]]
+    originals: Array | None = None  # Of pixels that were shrunk from files: each row's `Picture`.
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def take(self, rows: Array | slice) -> "Rows":
-        return replace(self, numbers=self.numbers[rows], codes=self.codes[rows])
+        originals = None if self.originals is None else self.originals[rows]
+        return Rows(self.numbers[rows], self.codes[rows], self.levels, originals)
 
     def batches(self, cells: int = CELLS_A_BATCH) -> list[slice]:
         size = max(1, cells // max(1, self.numbers.shape[1] + self.codes.shape[1]))
@@ -127,6 +130,11 @@ class Schema:
         return self.numeric + self.coded
 
     @property
+    def sole_picture(self) -> str | None:
+        """The column of images, if there is no other column."""
+        return self.named("image")[0] if list(self.columns.values()) == ["image"] else None
+
+    @property
     def not_numbers(self) -> list[str]:
         """The columns that a reader must leave as they are written."""
         return [name for name, own in self.columns.items() if own != "number"]
@@ -138,7 +146,7 @@ class Schema:
     def blocks(self, rows: Rows) -> dict[str, Block]:
         """The rows' columns, by the name of their type."""
         if self.image:
-            return {"image": Pixels(self.numeric, rows.numbers, [], self.image, self.image_files)}
+            return {"pixels": Pixels(self.numeric, rows.numbers, [], self.image, self.image_files)}
         blocks, starts = {}, {False: 0, True: 0}
         for name, kind in COLUMN_TYPES.items():
             if names := self.named(name):
@@ -262,10 +270,11 @@ def _select(table: Any, names: list[str]) -> Any:
     return table.iloc[:, [positions[0] for positions in found.values()]].set_axis(names, axis=1)
 
 
-def numeric_rows(values: Array) -> Rows:
+def numeric_rows(values: Array, originals: Sequence[Picture] | Array | None = None) -> Rows:
     """Rows of numbers alone, or a stack of images."""
     flat = values.reshape(len(values), int(np.prod(values.shape[1:])))
-    return Rows(flat, np.empty((len(values), 0), np.int32), [])
+    kept = None if originals is None else np.fromiter(originals, object, len(originals))
+    return Rows(flat, np.empty((len(values), 0), np.int32), [], kept)
 
 
 def fingerprints(schema: Schema, rows: Rows) -> Array:

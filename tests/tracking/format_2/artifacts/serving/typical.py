@@ -9,28 +9,35 @@ from .cells import Array, mix
 from .columns.category import Category
 from .drift import CategorySummary, NumberSummary
 from .encoder import Encoder
-from .schema import Rows
+from .schema import Rows, Schema
 
 UNSEEN = "(a level that training did not see)"
 
 
-def typical_rows(encoder: Encoder, count: int) -> Rows:
-    """In each column, evenly spaced quantiles in an order of its own: a Latin hypercube."""
+def typical_rows(schema: Schema, encoder: Encoder, count: int) -> Rows:
+    """In each column, evenly spaced quantiles in an order of its own: a Latin hypercube.
+
+    A coded column that is no category, such as a text, is left empty: a model keeps none of them.
+    """
     reference = encoder.drift
     assert reference
-    numeric, coded, rows = reference["numbers"], reference["categories"], reference["rows"]
+    names = encoder.drift_columns(schema, schema.no_rows()).names
+    summaries = dict(zip(names, reference["numbers"], strict=False))
+    numeric = [summaries[name] for name in schema.numeric]
+    coded, rows = reference["categories"], reference["rows"]
     ranks = (shuffles(len(numeric) + len(coded), count, "typical") + 0.5) * rows / count
     numbers = np.empty((count, len(numeric)))
     for at, summary in enumerate(numeric):
         numbers[:, at] = _numbers(summary, ranks[at])
     categories = [kind for kind in encoder.fitted.values() if isinstance(kind, Category)]
     vocabularies = [[UNSEEN, *each] for kind in categories for each in kind.vocabularies]
-    codes, levels = np.empty((count, len(coded)), np.int32), []
+    codes, levels = np.zeros((count, len(schema.coded)), np.int32), schema.no_rows().levels
     for at, vocabulary in enumerate(vocabularies):
         slots = _slots(coded[at], rows, ranks[len(numeric) + at])
         texts = [vocabulary[slot] for slot in slots]
-        levels.append(sorted({"", *texts}))
-        codes[:, at] = list(map(levels[at].index, texts))
+        column = schema.coded.index(names[len(reference["numbers"]) + at])
+        levels[column] = sorted({"", *texts})
+        codes[:, column] = list(map(levels[column].index, texts))
     return Rows(numbers, codes, levels)
 
 

@@ -25,6 +25,11 @@ class Block:
     values: Array
     levels: list[list[str]]
 
+    def cells(self, rows: Array | slice = slice(None)) -> list[list[str]]:
+        """Of a coded type: for each column, these rows' levels."""
+        pairs = zip(self.levels, self.values[rows].T, strict=True)
+        return [[levels[code] for code in codes.tolist()] for levels, codes in pairs]
+
 
 class Features(NamedTuple):
     """A model's input is every type's numbers, then their flags, then their slots."""

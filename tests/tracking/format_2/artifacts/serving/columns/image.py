@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from ..cells import Array, InputError, Locate, Warn
+from ..cells import Array, Locate, Warn
 from .column_type import CELLS_A_BATCH, Block, ColumnType, Features
 
 
@@ -43,7 +43,7 @@ class Image(ColumnType):
                 total[channel] += values.sum(dtype=np.uint64)  # Exact, so row order cannot matter.
                 squares[channel] += np.square(values, dtype=np.uint16).sum(dtype=np.uint64)
             brightest = max(brightest, int(pixels.max()))
-            on_black += int(((_borders(pixels, block.shape) <= 8).mean(axis=1) >= 0.4).sum())
+            on_black += int(((borders(pixels, block.shape) <= 8).mean(axis=1) >= 0.4).sum())
         count = len(rows) * height * width
         return cls(
             white=255 if block.from_files or brightest >= 128 else brightest,
@@ -83,7 +83,7 @@ class Image(ColumnType):
         """Bring a stack of `parse_picture` results to the polarity and range of training."""
         flat = pictures.reshape(len(pictures), math.prod(pictures.shape[1:])).astype(np.float32)
         if self.black_background:
-            edge = _borders(flat, pictures.shape[1:])
+            edge = borders(flat, pictures.shape[1:])
             paper = np.median(edge, axis=1, keepdims=True)
             on_white = (paper[:, 0] > 160) & ((np.abs(edge - paper) < 40).mean(axis=1) > 0.8)
             if on_white.any():
@@ -96,33 +96,7 @@ def column_name(names: list[str], index: int) -> str:
     return f"column {names[index]!r}" if names else f"pixel {index}"
 
 
-def parse_picture(picture: Any, shape: Sequence[int], bits: int = 16) -> Array:
-    """A Pillow image as uint8 pixels: upright, opaque, of this height, width and channels."""
-    from PIL import Image, ImageOps
-
-    height, width, channels = shape
-    picture.draft(None, (4 * max(height, width),) * 2)  # Large JPEGs decode several times faster.
-    picture = ImageOps.exif_transpose(picture)
-    if picture.mode.startswith("I"):
-        values, white = np.asarray(picture), 2**bits - 1
-        if values.max() > white:
-            raise InputError(
-                f"expected {bits}-bit values, up to {white:,}, found {values.max():,}. Scale the "
-                "image, or train with more `bits` under `pixels` in contract.yaml."
-            )
-        picture = Image.fromarray((values / (white / 255)).round().astype(np.uint8))
-    if picture.has_transparency_data:
-        picture = picture.convert("RGBA")
-        grey, alpha = np.asarray(picture.convert("LA"), np.float32).transpose(2, 0, 1)
-        dark_ink = (grey * alpha).sum() < 128 * alpha.sum()
-        paper = Image.new("RGBA", picture.size, "white" if dark_ink else "black")
-        picture = Image.alpha_composite(paper, picture)
-    picture = picture.convert("L" if channels == 1 else "RGB")
-    picture = picture.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)
-    return np.asarray(picture).reshape(height, width, channels)
-
-
-def _borders(pixels: Array, shape: Sequence[int]) -> Array:
+def borders(pixels: Array, shape: Sequence[int]) -> Array:
     """The outermost pixels of each image, a row an image."""
     frame = np.ones(shape, bool)
     frame[1:-1, 1:-1] = False
