@@ -21,6 +21,10 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f"The choices are {listed(choices.values(), most=30)}."
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def place(file: object, row: int) -> str:
     """Where a row lies. An image file has the row 0."""
     return f"{file}, row {row}" if row else str(file)

@@ -117,10 +117,13 @@ class LogisticEstimator(base.Estimator):
         return np.hstack([numbers, *self._embedded(rows)], dtype=np.float32), sparse
 
     def predict(self, rows: Rows) -> Array:
+        from threadpoolctl import threadpool_limits
+
         logits = [np.empty((0, len(self._intercepts)))]
-        for span in _spans(len(rows)):
-            dense, sparse = self._features(rows.take(span))
-            logits.append(self._widen(dense) @ self._dense + sparse @ self._sparse)
+        with threadpool_limits(1):  # The last bits of a product depend on the number of threads.
+            for span in _spans(len(rows)):
+                dense, sparse = self._features(rows.take(span))
+                logits.append(self._widen(dense) @ self._dense + sparse @ self._sparse)
         return softmax(np.vstack(logits) + self._intercepts).astype(np.float32)
 
     def layers(self) -> list[base.Layer]:

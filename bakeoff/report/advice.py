@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bakeoff.config import layout
+from bakeoff.config.errors import counted
 from bakeoff.estimators.boosted import Boosted
 from bakeoff.estimators.keras.settings import Neural
 from bakeoff.estimators.variants import Blend, Ensemble, Variant
 from bakeoff.params import Params
 from bakeoff.report.escaping import one_line
 from bakeoff.report.views import VariantView
-from bakeoff.report.wording import counted, joined, percent, size_text
+from bakeoff.report.wording import joined, percent, size_text
 from bakeoff.training.results import Leaderboard
 
 MOST_STEPS = 6

@@ -30,10 +30,6 @@ def duration_text(seconds: float | None) -> str:
     return UNDEFINED if seconds is None else f"{1000 * seconds:.{2 if seconds < 0.01 else 0}f} ms"
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def joined(names: list[str], most: int = 3) -> str:
     """`a`, `a and b`, or `a, b, c and 4 more`."""
     if len(names) > most + 1:

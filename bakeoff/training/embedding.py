@@ -10,6 +10,7 @@ import numpy as np
 from filelock import FileLock
 
 from bakeoff.config import layout
+from bakeoff.config.errors import counted
 from bakeoff.config.process import note
 from bakeoff.config.progress import progress
 from bakeoff.estimators.base import Workload
@@ -68,8 +69,8 @@ def _fill(embedder: CachedEmbedder, items: list[str], cluster: Executor | None =
                 embedder.keep(task, vectors)
                 reach(done := done + len(task))
     known = f"; {len(items) - len(new):,} were known" * (len(new) < len(items))
-    seconds = time.perf_counter() - started
-    note(f"Embedded {len(new):,} {backbone.kind}s with {backbone.title} in {seconds:.1f} s{known}")
+    seconds, what = time.perf_counter() - started, counted(len(new), backbone.kind)
+    note(f"Embedded {what} with {backbone.title} in {seconds:.1f} s{known}")
 
 
 def _shared(

@@ -154,7 +154,9 @@ def test_folds_side_by_side_give_the_bytes_of_folds_in_turn():
     found = []
     for threads in (1, 2):
         train({"head": ON_TEXT}, messages(300), split={"folds": 4}, threads=threads)
-        found.append([Path("models/head", n).read_bytes() for n in ("model.onnx", "model.json")])
+        found.append(
+            [Path("models/head", n).read_bytes() for n in ("model.onnx", "predictions.npz")]
+        )
     assert found[0] == found[1]
 
 

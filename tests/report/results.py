@@ -140,7 +140,13 @@ def store_model(folder, schema, encoder, positive):
     (folder / "model.onnx").write_bytes(model.SerializeToString())
     copy_serving_code(folder)
     output = ClassOutput(schema.classes, positive=positive)
-    stored = {"format": FORMAT, "schema": schema, "encoder": encoder, "output": output}
+    stored = {
+        "format": FORMAT,
+        "backbones": {},
+        "schema": schema,
+        "encoder": encoder,
+        "output": output,
+    }
     write_json(folder / "model.json", stored)
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bakeoff.config import layout
-from bakeoff.config.errors import UserError
+from bakeoff.config.errors import UserError, counted
 from bakeoff.config.files import mark_generated, write_json, write_typed
 from bakeoff.config.process import note
 from bakeoff.config.sections import DataParams
@@ -42,7 +42,7 @@ def validate_data(data: DataParams) -> None:
     mark_generated(layout.VALIDATED)
     save_dataset(dataset)
     note(
-        f"{summary.rows:,} rows, {summary.columns:,} features and "
+        f"{summary.rows:,} rows, {counted(summary.columns, 'feature')} and "
         f"{len(dataset.schema.classes):,} classes meet {summary.expectations} expectations."
     )
     for name, why in list(inspection.left_out.items())[:10]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bakeoff.config import layout
-from bakeoff.config.errors import UserError, listed
+from bakeoff.config.errors import UserError, counted, listed
 from bakeoff.config.process import note
 from bakeoff.config.sections import DataParams, GateParams, SplitParams
 from bakeoff.data.dataset import Dataset
@@ -153,7 +153,9 @@ def _copies(source: Source, folder: Path) -> writing.Files:
 def _tell(dataset: Dataset, reasons: dict[str, str]) -> None:
     schema = dataset.schema
     features = (
-        f"images of shape {schema.image}" if schema.image else f"{len(schema.columns):,} features"
+        f"images of shape {schema.image}"
+        if schema.image
+        else counted(len(schema.columns), "feature")
     )
     label = f"Column {schema.target!r} has the classes" if schema.target else "The classes are"
     note(f"{len(dataset.rows):,} rows, {features}. {label} {listed(schema.classes, 10)}.")
