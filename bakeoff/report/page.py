@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bakeoff.config import layout
+from bakeoff.config.errors import counted
 from bakeoff.config.files import mark_generated, write_typed
 from bakeoff.data.units import independent_units
 from bakeoff.params import Params
@@ -66,7 +67,7 @@ def _environment() -> Environment:
     environment.globals |= {"charts": charts, "wording": wording}
     environment.globals |= {"basis": basis, "held_out_rows": held_out_rows, "runs_of": runs}
     environment.filters |= {
-        "counted": wording.counted,
+        "counted": counted,
         "percent": wording.percent,
         "short": one_line,
         "size": wording.size_text,

@@ -25,7 +25,7 @@ from .column_type import Block, ColumnType, Features, Parsed
 
 LARGEST_VOCABULARY = 60_000  # Of each kind, in each column.
 MOST_WEIGHTS = 4_000_000  # A vocabulary times the classes.
-TELLING = 256  # Word n-grams for the models that take no sparse input.
+TELLING = 128  # Word n-grams for the models that take no sparse input.
 
 
 @dataclass(frozen=True)
