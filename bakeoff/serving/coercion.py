@@ -108,6 +108,19 @@ def _image_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, war
     return numeric_rows(pixels if pixels.dtype == np.uint8 else pixels.astype(np.float32))
 
 
+def arrays_as_pictures(data: Any) -> Any:
+    """A backbone wants a photograph at its own size, so RGB bytes of any size are taken as one."""
+    from PIL import Image
+
+    def is_rgb(item: Any) -> bool:
+        return isinstance(item, np.ndarray) and item.dtype == np.uint8 and item.shape[2:] == (3,)
+
+    given = [data] if is_rgb(data) else data
+    if isinstance(given, list | np.ndarray) and all(map(is_rgb, given)):
+        return list(map(Image.fromarray, given))
+    return data
+
+
 def _is_picture(item: Any) -> bool:
     return isinstance(item, bytes | bytearray | str) or hasattr(item, "getpixel")
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .cells import Array, InputError, Locate, Warn, row_number
 from .class_output import ClassOutput, typed_classes
-from .coercion import as_rows
+from .coercion import arrays_as_pictures, as_rows
 from .columns.picture import level_of
 from .drift import DriftColumns
 from .embedding import FOLDER, Backbone, Embed, Embedder
@@ -86,6 +86,8 @@ class Model:
     ) -> Rows:
         """Type a DataFrame, an array, or Pillow images or image files' bytes (base64 too)."""
         schema = self.schema.respelled(spellings)
+        if self.embedders and schema.image_files:
+            data = arrays_as_pictures(data)
         return as_rows(schema, self.encoder, data, locate, warn, self.opens_files)
 
     def parse_picture(self, picture: Any, shape: Sequence[int]) -> Array:

@@ -175,7 +175,7 @@ def test_a_served_model_needs_only_its_folder_and_takes_any_form_of_a_photograph
         files.append(file.getvalue())
     assert model.predict(files).tolist() == list(COLOURS)
     uris = [f"data:image/png;base64,{base64.b64encode(file).decode()}" for file in files]
-    for given in (pictures, uris):
+    for given in (pictures, uris, np.stack(pictures)):
         assert np.array_equal(model.predict_proba(given), model.predict_proba(files))
 
 
