@@ -1,7 +1,7 @@
 """What a head reads of embeddings: themselves, scaled, and random Fourier features of them.
 
-Those approximate a Gaussian kernel (Rahimi and Recht, 2007), so that a class may lie in several
-places. They help with text, and made no difference to photographs.
+Those approximate a Gaussian kernel, so that a class may lie in several places. That helps with
+text, and not with photographs.
 """
 
 from dataclasses import dataclass
