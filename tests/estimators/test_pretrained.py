@@ -109,6 +109,17 @@ def test_a_rows_probabilities_have_the_same_bits_in_any_batch():
     assert np.array_equal(together, alone)
 
 
+def test_curly_quotes_and_long_dashes_change_no_prediction():
+    table = messages(200)
+    table.loc[table.kind == "food", "message"] += ' - it\'s "good"'
+    [model] = train({"head": ON_TEXT}, table)
+    typed, curled, bare = model.predict_proba(
+        {"message": ['a - it\'s "x"', "a \u2013 it\u2019s \u201cx\u201d", "a it s x"]}
+    )
+    assert np.array_equal(typed, curled)
+    assert not np.array_equal(typed, bare)
+
+
 def test_each_row_is_embedded_once_whatever_the_folds_variants_and_batches(embedded):
     write_photographs(Path("data/raw/train"), range(20))
     variants = {"one": ON_IMAGES, "two": ON_IMAGES | {"l2": 10}}
