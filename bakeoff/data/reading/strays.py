@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bakeoff.config.errors import UserError, listed
+from bakeoff.config.errors import UserError, counted, listed
 from bakeoff.data.reading.source import Source
 
 STRAY_FILES, STRAY_SHARE = 3, 0.01  # Whichever allows more.
@@ -31,5 +31,5 @@ def refuse_more_than_strays(sources: Sequence[Source], faults: Mapping[Path, str
 
 def stray_notes(faults: Mapping[str, str]) -> list[str]:
     named = listed(faults, 10, lambda file: f"{file} ({faults[file]})")
-    files = "1 image file" if len(faults) == 1 else f"{len(faults):,} image files"
+    files = counted(len(faults), "image file")
     return [f"Left out {files} that cannot be read: {named}."] if faults else []
