@@ -8,12 +8,13 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
 
 from bakeoff.config import layout, sections
-from bakeoff.config.errors import UserError, did_you_mean
+from bakeoff.config.errors import UserError, did_you_mean, listed
 from bakeoff.config.sections import known_name, validated
+from bakeoff.data.dataset import Dataset
 from bakeoff.estimators.variants import Blend, Variant
 from bakeoff.statistics.metric import Integers
-from bakeoff.tasks.classification.goal import ClassName, Goal, settle_goal
-from bakeoff.tasks.table import METRICS
+from bakeoff.tasks.goal import ClassName, Goal, settle_goal
+from bakeoff.tasks.table import METRICS, TASK_OF_METRIC, TASKS
 
 MetricName = Annotated[str, AfterValidator(lambda name: known_name("metric", name, METRICS))]
 
@@ -32,7 +33,9 @@ class Params(sections.Section):
         default_factory=sections.SplitParams, description="See `split`."
     )
     metric: MetricName = Field(
-        "accuracy", description=f"For ranking and the gate: `{'`, `'.join(METRICS)}`."
+        "accuracy",
+        description=f"For ranking and the gate: `{'`, `'.join(METRICS)}`. "
+        "For regression, the default is `rmse`.",
     )
     costs: dict[ClassName, dict[ClassName, float]] = Field(
         {},
@@ -63,8 +66,30 @@ class Params(sections.Section):
             raise ValueError("two names differ only in letter case, and would share a folder")
         return variants
 
+    @model_validator(mode="before")
+    @classmethod
+    def settle_task(cls, given: Any) -> Any:
+        """Either of `data.task` and `metric` is enough to say regression."""
+        if not (isinstance(given, dict) and isinstance(data := given.get("data"), dict)):
+            return given
+        if data.get("task") == "regression":
+            return {"metric": TASKS["regression"].metrics[0].name} | given
+        if (
+            data.get("task") is None
+            and TASK_OF_METRIC.get(str(given.get("metric"))) == "regression"
+        ):
+            return given | {"data": data | {"task": "regression"}}
+        return given
+
     @model_validator(mode="after")
     def check_across_keys(self) -> Self:
+        if TASK_OF_METRIC[self.metric] != (task := self.data.task or "classification"):
+            fitting = listed(metric.name for metric in TASKS[task].metrics)
+            raise ValueError(f"`metric: {self.metric}` is not for {task}, which has {fitting}")
+        of_classes = {"costs": self.costs, "data.classes": self.data.classes}
+        for key, value in (of_classes | {"data.positive": self.data.positive}).items():
+            if task == "regression" and value not in (None, {}):
+                raise ValueError(f"{key} is about classes, and regression has none")
         if self.metric == "cost" and not self.costs:
             raise ValueError("`metric: cost` needs `costs: {ACTUAL: {PREDICTED: COST}}`")
         for name, variant in self.variants.items():
@@ -82,6 +107,9 @@ class Params(sections.Section):
 
     def goal(self, classes: Sequence[str], training_sizes: Integers) -> Goal:
         return settle_goal(self.metric, self.data.positive, self.costs, classes, training_sizes)
+
+    def goal_for(self, dataset: Dataset, train: Integers) -> Goal:
+        return self.goal(dataset.schema.classes, dataset.class_counts(train))
 
     def variant(self, name: str) -> Variant:
         if name not in self.variants:

@@ -13,7 +13,7 @@ from bakeoff.promotion.gate import judge
 from bakeoff.serving.class_output import ClassOutput
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks import table
-from bakeoff.tasks.classification.goal import Goal
+from bakeoff.tasks.goal import Goal
 
 METRICS = tuple(table.METRICS)
 SIZES = (50, 500, 10_000)

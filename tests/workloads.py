@@ -1,5 +1,7 @@
 """Workloads made in memory, so that tests of training need no files."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,8 @@ from bakeoff.estimators.graphs import join
 from bakeoff.params import parse_params
 from bakeoff.serving.cells import hash_texts
 from bakeoff.serving.schema import Schema, numeric_rows, parse_table
+from bakeoff.tasks.goal import Goal
+from bakeoff.tasks.regression.quantiles import quantile_bins
 from bakeoff.training.trainer import Trainer
 from tests.projects import flowers
 
@@ -27,7 +31,11 @@ def variant(**keys):
 
 
 def dataset_of(features, labels, texts=()):
-    """From a DataFrame, or from uint8 images of shape (rows, height, width, channels)."""
+    """From a DataFrame, or from uint8 images of shape (rows, height, width, channels).
+
+    Labels that are floats make it a regression.
+    """
+    values = np.asarray(labels) if np.asarray(labels).dtype.kind == "f" else None
     classes, labels = np.unique(labels, return_inverse=True)
     classes = [str(name) for name in classes]
     if isinstance(features, pd.DataFrame):
@@ -42,7 +50,11 @@ def dataset_of(features, labels, texts=()):
         rows = numeric_rows(features)
     zeros = np.zeros(len(rows), int)
     identities = hash_texts([str(row) for row in range(len(rows))])
-    return Dataset(schema, rows, ["x"], "x", labels, *[identities] * 3, zeros > 0, zeros, zeros)
+    dataset = Dataset(schema, rows, ["x"], "x", labels, *[identities] * 3, zeros > 0, zeros, zeros)
+    if values is None:
+        return dataset
+    schema = replace(schema, classes=[], task="regression")
+    return replace(dataset, schema=schema, labels=quantile_bins(values, 3), values=values)
 
 
 def workload_of(features, labels, threads=2, **split):
@@ -53,7 +65,8 @@ def workload_of(features, labels, threads=2, **split):
     if split:
         parts = make_split(dataset, SplitParams(**split))[0]
     encoder = fit_encoder(dataset, parts.train)
-    return Workload(dataset, parts, encoder, [encoder] * len(parts.folds), threads)
+    goal = Goal("rmse") if dataset.schema.is_regression else Goal()
+    return Workload(dataset, parts, encoder, [encoder] * len(parts.folds), threads, goal)
 
 
 def fitted(workload, seed=0, **keys):
@@ -81,7 +94,7 @@ def exported(trainer, folder):
     graphs = [
         estimator.export(folder / str(index)) for index, estimator in enumerate(trainer.estimators)
     ]
-    return join(graphs, len(trainer.workload.dataset.schema.classes))
+    return join(graphs, trainer.workload.dataset.schema.outputs)
 
 
 NETWORK = """

@@ -62,6 +62,9 @@ class DataParams(Section):
     target: int | str | None = Field(
         None, description="The label's column: a name, or a position in a file with no header."
     )
+    task: Literal["classification", "regression"] | None = Field(
+        None, description="`classification`, or `regression` for a quantity. Unset: by `metric`."
+    )
     image: list[PositiveInt] | None = Field(
         None,
         min_length=3,

@@ -10,7 +10,9 @@ import numpy as np
 
 from bakeoff.config import layout
 from bakeoff.config.files import read_typed, write_typed
-from bakeoff.serving.cells import Array
+from bakeoff.serving.cells import Array, hash_texts, mix
+from bakeoff.serving.columns.column_type import Block
+from bakeoff.serving.columns.number import Number
 from bakeoff.serving.pictures import Picture
 from bakeoff.serving.schema import Rows, Schema
 
@@ -23,7 +25,7 @@ class Dataset:
     rows: Rows
     files: list[str]  # Relative to `data.folder`.
     digest: str  # Of the rows' contents and labels, whatever their order and file format.
-    labels: Array  # Positions in `schema.classes`.
+    labels: Array  # Positions in `schema.classes`; for regression, a few quantile bins of `values`.
     identities: Array  # uint64; see `serving.schema.identities`.
     split_keys: Array  # Equal just where `identities` are; see `identity.split_prints`.
     units: Array  # uint64, equal for the rows that belong together; see `units.with_units`.
@@ -35,6 +37,23 @@ class Dataset:
     ids: Array | None = None  # Like `groups`, of the `data.id` column.
     periods: Array | None = None  # See `periods.find_periods`.
     supplied_validation: Array | None = None  # Like `supplied_test`, if `data.validation` is set.
+    values: Array | None = None  # float64 targets, for regression.
+
+    @property
+    def targets(self) -> Array:
+        """What a model predicts."""
+        return self.labels if self.values is None else self.values
+
+    @property
+    def label_count(self) -> int:
+        return len(self.schema.classes) or int(self.labels.max()) + 1
+
+    def target_hashes(self, rows: Array | slice = slice(None)) -> Array:
+        """A uint64 for each row's target, which no other row can change."""
+        if self.values is None:
+            return np.asarray(hash_texts(self.schema.classes)[self.labels[rows]])
+        exact = Number.exact(Block([], self.values[rows], []))
+        return mix(exact.view(np.uint64), "target")
 
     @property
     def supplied(self) -> Array:
@@ -68,7 +87,7 @@ class Dataset:
         )
 
     def class_counts(self, rows: Array) -> Array:
-        return np.bincount(self.labels[rows], minlength=len(self.schema.classes))
+        return np.bincount(self.labels[rows], minlength=self.label_count)
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def _strata(units: Units, dataset: Dataset, rows: Array, spare: int) -> Array:
 
     The stratum -1 pools classes that have too few units, or whose rows mostly lie in others'.
     """
-    labels = task_of(dataset.schema).strata(dataset.labels[rows])
+    labels = task_of(dataset.schema).strata(dataset.targets[rows])
     totals = np.bincount(labels)
     strata = np.empty(len(units.sizes), np.intp)
     strata[units.of_row] = labels

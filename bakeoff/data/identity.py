@@ -19,7 +19,7 @@ def identified(dataset: Dataset) -> Dataset:
         _is_low_cardinality(dataset, prints) or _would_chain_subjects(dataset, prints)
     )
     schema = replace(dataset.schema, low_cardinality=low)
-    labels = hash_texts(schema.classes)[dataset.labels]
+    labels = dataset.target_hashes()
     digest = digest_of(dataset, prints)
     own = identities(schema, prints, labels)
     keys = identities(schema, split_prints(schema, dataset.rows, prints), labels)
@@ -27,7 +27,7 @@ def identified(dataset: Dataset) -> Dataset:
 
 
 def digest_of(dataset: Dataset, prints: Array) -> str:
-    labels = hash_texts(dataset.schema.classes)[dataset.labels]
+    labels = dataset.target_hashes()
     content = mix(mix(prints, "row") ^ labels, "label") ^ dataset.supplied
     return hashlib.sha256(np.sort(content).data).hexdigest()[:32]
 

@@ -6,6 +6,7 @@ from bakeoff.data.dataset import Dataset, load_dataset
 from bakeoff.data.split import load_split
 from bakeoff.serving.cells import Array
 from bakeoff.serving.encoder import Encoder
+from bakeoff.tasks.table import task_of
 
 
 def normalize_data() -> None:
@@ -24,7 +25,8 @@ def normalize_data() -> None:
 
 
 def fit_encoder(dataset: Dataset, rows: Array) -> Encoder:
-    return Encoder.fit(dataset.schema, dataset.rows, rows, dataset.labels[rows])
+    labels = task_of(dataset.schema).strata(dataset.targets[rows])
+    return Encoder.fit(dataset.schema, dataset.rows, rows, labels)
 
 
 def load_encoders(folds: int) -> tuple[Encoder, list[Encoder]]:

@@ -108,7 +108,8 @@ def make_split(dataset: Dataset, wanted: SplitParams) -> tuple[Split, list[str]]
 
 
 def _classes_missing_from(dataset: Dataset, rows: Array) -> list[str]:
-    return [dataset.schema.classes[i] for i in np.flatnonzero(dataset.class_counts(rows) == 0)]
+    pairs = zip(dataset.schema.classes, dataset.class_counts(rows), strict=False)
+    return [name for name, count in pairs if not count]
 
 
 def _place_of(dataset: Dataset, row: int | np.integer) -> str:
@@ -156,7 +157,7 @@ def _giving_way(
 
 
 def _refuse_rare_classes(dataset: Dataset, rows: Array, fewest: int) -> None:
-    counts = dataset.class_counts(rows)
+    counts = dataset.class_counts(rows)[: len(dataset.schema.classes)]
     if rare := [dataset.schema.classes[index] for index in np.flatnonzero(counts < fewest)]:
         raise UserError(
             f"Too few rows to split for class {listed(rare)}: found "

@@ -6,7 +6,7 @@ import numpy as np
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.links import NO_LINKS, components, equal_pairs
-from bakeoff.serving.cells import Array, hash_texts, mix
+from bakeoff.serving.cells import Array, mix
 from bakeoff.serving.memory import TextMemory, texts_of
 from bakeoff.serving.shingles import TEXTS_A_BATCH, Signatures, shingles_of
 
@@ -49,7 +49,7 @@ def remember_texts(dataset: Dataset, positions: Array) -> list[TextMemory]:
 
 def _distinct(dataset: Dataset, rows: Array) -> Array:
     """One of each set of copies with one label, in an order that the files' cannot change."""
-    labels = hash_texts(dataset.schema.classes)[dataset.labels[rows]]
+    labels = dataset.target_hashes(rows)
     keys = mix(dataset.identities[rows], "text") ^ labels
     return np.asarray(rows[np.unique(keys, return_index=True)[1]])
 

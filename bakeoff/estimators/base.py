@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -20,14 +20,15 @@ from bakeoff.serving.cells import Array
 from bakeoff.serving.embedding import Backbone
 from bakeoff.serving.encoder import Encoder
 from bakeoff.serving.schema import Rows, Schema
-from bakeoff.tasks.classification.goal import Goal
-from bakeoff.tasks.table import task_of
+from bakeoff.tasks.classification.scores import curve_point
+from bakeoff.tasks.goal import Goal
+from bakeoff.tasks.regression.scales import TargetScale
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
 Point = dict[str, float]
-EXPORT_TOLERANCE = 2e-3  # The most that a probability may change in the export.
+EXPORT_TOLERANCE = 2e-3  # The most that an output may change in the export.
 CURVE_ROWS = {"": 2_000, "validation_": 10_000}
 SearchSpace = dict[str, Range | list[Any]]
 
@@ -74,6 +75,20 @@ class FitData:
     watch: Callable[[Point], None] | None = None  # Gets each point of the learning curves.
     progress: Callable[[float], None] = lambda share: None
     checkpoint: Checkpoint | None = None  # For an estimator that can resume part way through.
+    scale: TargetScale | None = None  # For regression: the one on which to learn and to predict.
+
+    def targets(self, rows: Array) -> Array:
+        """Class numbers, or float32 values on `scale`."""
+        own = self.dataset.targets[rows]
+        return self.scale.scaled(own).astype(np.float32) if self.scale else own
+
+    def as_part(self, index: int, count: int) -> "FitData":
+        """For one of several fits in turn. The first draws the curves."""
+        return replace(
+            self,
+            watch=None if index else self.watch,
+            progress=lambda share: self.progress((index + share) / count),
+        )
 
     def encode(self, rows: Rows, form: str) -> Array:
         """A batch at a time to bound its float64 scratch space."""
@@ -105,11 +120,13 @@ class FitData:
     def weighted_rows(
         self, settings: "SingleModel", rows: Array | None = None
     ) -> tuple[Array, Array, Array | None]:
-        """The training rows, or these, with labels and any weights, as scikit-learn takes them.
+        """The training rows, or these, with targets and any weights, as scikit-learn takes them.
 
         One all but weightless row for each absent class keeps a column for every class.
         """
         rows = self.training_rows(settings) if rows is None else rows
+        if self.scale:
+            return rows, self.targets(rows), None
         labels, class_weights = self.dataset.labels[rows], self.class_weights(settings, rows)
         absent = np.setdiff1d(np.arange(len(class_weights)), labels)
         weights = np.concatenate([class_weights[labels], np.full(len(absent), 1e-6)])
@@ -122,10 +139,19 @@ class FitData:
         return {prefix: rows[: CURVE_ROWS[prefix]] for prefix, rows in parts.items()}
 
     def curve_point(
-        self, prefix: str, raw: Array, labels: Array, class_weights: Array | None = None
+        self, prefix: str, raw: Array, targets: Array, class_weights: Array | None = None
     ) -> Point:
-        point = task_of(self.dataset.schema).curve_point(raw, labels, class_weights)
-        return {prefix + name: round(value, 6) for name, value in point.items()}
+        """From raw output and `targets`."""
+        if self.scale:
+            point = self.scale.curve_point(raw[:, 0], targets)
+        else:
+            point = {k: round(v, 6) for k, v in curve_point(raw, targets, class_weights).items()}
+        return {prefix + name: value for name, value in point.items()}
+
+
+def derived_seed(seed: int, *place: int) -> int:
+    """An unrelated seed for each repeat, fold or member, so that seeds 1 and 2 share no fit."""
+    return int(np.random.SeedSequence(seed, spawn_key=place).generate_state(1)[0] >> 1)
 
 
 class Estimator(ABC):
@@ -140,7 +166,7 @@ class Estimator(ABC):
 
     @abstractmethod
     def predict(self, rows: Rows) -> Array:
-        """Probabilities, not yet calibrated."""
+        """Probabilities, not yet calibrated; or one column of values on `FitData.scale`."""
 
     @abstractmethod
     def export(self, stem: Path) -> "ModelProto":
@@ -168,6 +194,11 @@ class AnyVariant(Section):
         description="Fit the probabilities to held-out rows; rule out no class. "
         "Unset: only with a `class_weight`, or a `metric` that has a decision rule.",
     )
+    log_target: bool | None = Field(
+        None,
+        description="For regression: learn the target's logarithm. Unset: for a skewed target that "
+        "is never negative, learn both, and weigh them on held-out rows.",
+    )
     tuned_trials: PositiveInt | None = Field(
         None, description="Set by `bakeoff tune`; marks the validation score as optimistic."
     )
@@ -190,7 +221,7 @@ class SingleModel(AnyVariant):
     def most_rows(self, workload: Workload) -> int:
         """That any fit trains on."""
         rows = len(workload.split.train)
-        return min(rows, (self.rows_per_class or rows) * len(workload.dataset.schema.classes))
+        return min(rows, (self.rows_per_class or rows) * workload.dataset.schema.outputs)
 
     def class_weights(self, classes: list[str], sizes: Array) -> Array:
         if self.class_weight == "balanced":

@@ -1,5 +1,6 @@
 """Gradient-boosted trees, from scikit-learn."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,6 +14,8 @@ from bakeoff.serving.schema import Rows
 
 if TYPE_CHECKING:
     from onnx import ModelProto
+
+    from bakeoff.estimators.trees import Tree
 
 # Below this many rows, the tenth that chose the number of rounds is worth a second fit: in any
 # fit, and in the one that follows the folds and is served.
@@ -57,6 +60,7 @@ class BoostedEstimator(base.Estimator):
     def __init__(self, settings: Boosted, workload: base.Workload) -> None:
         self._settings, self._most_threads = settings, workload.threads
         self._most_rows = settings.most_rows(workload)
+        self._loss = "absolute_error" if workload.goal.metric_name == "mae" else "squared_error"
 
     def fit(self, data: base.FitData) -> None:
         from threadpoolctl import threadpool_limits
@@ -84,22 +88,24 @@ class BoostedEstimator(base.Estimator):
         self, rows: Array, rounds: int, shares: tuple[float, float], stop: Array | None = None
     ) -> Any:
         """`shares` are those of the whole fit that are done before and after this."""
-        from sklearn.ensemble import HistGradientBoostingClassifier
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-        settings, labels = self._settings, self._data.dataset.labels
-        class_weights = self._data.class_weights(settings, rows)
+        settings, data = self._settings, self._data
         size = self._most_rows  # Not this fit's, so that all folds grow alike.
         padded, targets, weights = self._data.weighted_rows(settings, rows)
         features = self._features(padded)
         features[:, np.isnan(features).all(axis=0)] = 0  # scikit-learn cannot bin an empty column.
         stopping = {}
         if stop is not None:
-            stopping = {
-                "X_val": self._features(stop),
-                "y_val": labels[stop],
-                "sample_weight_val": class_weights[labels[stop]],
-            }
-        trees = HistGradientBoostingClassifier(
+            stopping = {"X_val": self._features(stop), "y_val": data.targets(stop)}
+            if not data.scale:
+                stopping["sample_weight_val"] = data.class_weights(settings, rows)[
+                    stopping["y_val"]
+                ]
+        kind = HistGradientBoostingClassifier
+        if data.scale:
+            kind = partial(HistGradientBoostingRegressor, loss=self._loss)
+        trees = kind(
             learning_rate=settings.learning_rate,
             max_iter=rounds,
             max_leaf_nodes=settings.leaves or (8 if size < 8_000 else 16 if size < 100_000 else 31),
@@ -128,19 +134,19 @@ class BoostedEstimator(base.Estimator):
     def _curves(self, train: Array) -> list[base.Point]:
         points: list[base.Point] = [{"epoch": index + 1} for index in range(self._trees.n_iter_)]
         for prefix, rows in self._data.curve_rows(train).items():
-            stages = self._trees.staged_predict_proba(self._features(rows))
-            for point, probabilities in zip(points, stages, strict=True):
-                point |= self._data.curve_point(
-                    prefix, probabilities, self._data.dataset.labels[rows]
-                )
+            staged = getattr(self._trees, "staged_predict_proba", self._trees.staged_predict)
+            targets = self._data.targets(rows)
+            for point, raw in zip(points, staged(self._features(rows)), strict=True):
+                point |= self._data.curve_point(prefix, raw.reshape(len(rows), -1), targets)
         return points
 
     def predict(self, rows: Rows) -> Array:
         from threadpoolctl import threadpool_limits
 
+        predict = getattr(self._trees, "predict_proba", self._trees.predict)
         with threadpool_limits(self._threads):
-            probabilities = self._trees.predict_proba(self._data.encode(rows, "trees"))
-        return np.asarray(probabilities, np.float32)
+            raw = predict(self._data.encode(rows, "trees"))
+        return np.asarray(raw, np.float32).reshape(len(rows), -1)
 
     def layers(self) -> list[base.Layer]:
         sizes = [len(nodes) for one_round in tree_nodes(self._trees) for nodes in one_round]
@@ -148,27 +154,35 @@ class BoostedEstimator(base.Estimator):
 
     def export(self, stem: Path) -> "ModelProto":
         from bakeoff.estimators.graphs import Graph
-        from bakeoff.estimators.trees import Tree, add_trees
+        from bakeoff.estimators.trees import add_trees
 
-        classes = len(self._trees.classes_)
-        first = int(classes == 2)  # Two classes share one logit, and the first's stays zero.
-        trees = [
-            Tree(
-                nodes["is_leaf"] > 0,
-                nodes["feature_idx"],
-                nodes["num_threshold"],
-                nodes["left"],
-                nodes["right"],
-                nodes["missing_go_to_left"],
-                nodes["value"][:, None],
-                at,
-            )
-            for one_round in tree_nodes(self._trees)
-            for at, nodes in enumerate(one_round, first)
-        ]
-        start = np.append(np.zeros(first), self._trees._baseline_prediction)
         graph = Graph({"trees": self._trees.n_features_in_})
-        return graph.model(graph.add("Softmax", add_trees(graph, trees, start)), classes)
+        sums = add_trees(graph, "trees", *boosted_trees(self._trees))
+        result = sums if self._data.scale else graph.add("Softmax", sums)
+        return graph.model(result, self._data.dataset.schema.outputs)
+
+
+def boosted_trees(fitted: Any) -> tuple[list["Tree"], Array]:
+    """With the outputs' starting values."""
+    from bakeoff.estimators.trees import Tree
+
+    # Two classes share one logit, and the first's stays zero.
+    first = int(len(getattr(fitted, "classes_", ())) == 2)
+    trees = [
+        Tree(
+            nodes["is_leaf"] > 0,
+            nodes["feature_idx"],
+            nodes["num_threshold"],
+            nodes["left"],
+            nodes["right"],
+            nodes["missing_go_to_left"],
+            nodes["value"][:, None],
+            at,
+        )
+        for one_round in tree_nodes(fitted)
+        for at, nodes in enumerate(one_round, first)
+    ]
+    return trees, np.append(np.zeros(first), fitted._baseline_prediction)
 
 
 def tree_nodes(trees: Any) -> list[list[Array]]:

@@ -1,4 +1,4 @@
-"""Logistic regression by mini-batch AdaGrad, for n-grams and embeddings.
+"""Logistic or ridge regression by mini-batch AdaGrad, for n-grams and embeddings.
 
 scikit-learn's solvers take over ten times as long over millions of coefficients, and would need the
 embeddings copied into one sparse matrix with the n-grams.
@@ -23,11 +23,11 @@ class Batch:
     dense: Array
     sparse: Any  # SciPy's, with only the columns that these rows use.
     used: Array  # Those columns.
-    labels: Array
+    targets: Array
     weights: Array
 
 
-def batches_of(dense: Array, sparse: Any, labels: Array, weights: Array) -> Iterator[Batch]:
+def batches_of(dense: Array, sparse: Any, targets: Array, weights: Array) -> Iterator[Batch]:
     from scipy.sparse import csr_array
 
     weights = weights[:, None].astype(np.float32)
@@ -37,7 +37,7 @@ def batches_of(dense: Array, sparse: Any, labels: Array, weights: Array) -> Iter
         used, places = np.unique(whole.indices, return_inverse=True)
         compressed = whole.data, places.astype(np.int32), whole.indptr.astype(np.int32)
         own = csr_array(compressed, (whole.shape[0], len(used)))
-        yield Batch(dense[span], own, used.astype(np.int32), labels[span], weights[span])
+        yield Batch(dense[span], own, used.astype(np.int32), targets[span], weights[span])
 
 
 def descend(
@@ -53,8 +53,8 @@ def descend(
 
     `widen` makes a batch's dense features, which would take much memory to keep.
     """
-    count, classes = shape
-    dense = np.zeros((widen(batches[0].dense).shape[1] + 1, classes), np.float32)
+    count, outputs = shape
+    dense = np.zeros((widen(batches[0].dense).shape[1] + 1, outputs), np.float32)
     sparse = np.zeros(shape, np.float32)
     dense_squares, sparse_squares = (
         np.full(len(w), FIRST_SQUARE, np.float32) for w in (dense, sparse)
@@ -70,8 +70,7 @@ def descend(
     for step, batch in enumerate(batches[at] for at in order):
         rate, own = first_rate * (1 - step / len(order)), sparse.take(batch.used, axis=0)
         features = np.hstack([widen(batch.dense), np.ones_like(batch.weights)])
-        errors = softmax(features @ dense + batch.sparse @ own)
-        errors[np.arange(len(errors)), batch.labels] -= 1
+        errors = _errors(features @ dense + batch.sparse @ own, batch.targets)
         errors *= batch.weights
         _step(dense, features.T @ errors, dense_penalty, dense_squares, rate)
         squares = sparse_squares[batch.used]
@@ -79,6 +78,15 @@ def descend(
         sparse[batch.used], sparse_squares[batch.used] = own, squares
         progress((step + 1) / len(order))
     return dense, sparse
+
+
+def _errors(sums: Array, targets: Array) -> Array:
+    """The loss's gradient: of the squared error for one output, else of the cross-entropy."""
+    if sums.shape[1] == 1:
+        return np.asarray(sums - targets[:, None])
+    errors = softmax(sums)
+    errors[np.arange(len(errors)), targets] -= 1
+    return errors
 
 
 def _step(weights: Array, gradient: Array, penalty: Array, squares: Array, rate: float) -> None:

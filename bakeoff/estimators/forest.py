@@ -48,13 +48,13 @@ class ForestEstimator(base.Estimator):
         self._settings, self._trees, self._threads = settings, trees, threads
 
     def fit(self, data: base.FitData) -> None:
-        from sklearn.ensemble import ExtraTreesClassifier
+        from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
         # Cuts are drawn evenly, so a long tail must be drawn in.
         self._data, self._form = data, "pixels" if data.dataset.schema.image else "robust"
-        settings, (rows, labels, weights) = self._settings, data.weighted_rows(self._settings)
+        settings, (rows, targets, weights) = self._settings, data.weighted_rows(self._settings)
         is_large = len(rows) > settings.rows_per_tree
-        self._forest = ExtraTreesClassifier(
+        self._forest = (ExtraTreesRegressor if data.scale else ExtraTreesClassifier)(
             warm_start=True,
             max_leaf_nodes=settings.leaves,
             min_samples_leaf=settings.min_rows_per_leaf,
@@ -67,15 +67,15 @@ class ForestEstimator(base.Estimator):
         features = data.encode(data.dataset.rows.take(rows), self._form)
         for grown in range(0, self._trees, TREES_AT_ONCE):  # The same trees as in one go.
             trees = min(grown + TREES_AT_ONCE, self._trees)
-            self._forest.set_params(n_estimators=trees).fit(features, labels, weights)
+            self._forest.set_params(n_estimators=trees).fit(features, targets, weights)
             data.progress(trees / self._trees)
 
     def predict(self, rows: Rows) -> Array:
         # Tree by tree: scikit-learn's threads add up in the order in which they end.
         features = np.ascontiguousarray(self._data.encode(rows, self._form), np.float32)
-        total = np.zeros((len(rows), self._forest.n_classes_))
+        total = np.zeros((len(rows), self._data.dataset.schema.outputs))
         for tree in self._forest.estimators_:
-            total += tree.tree_.predict(features)
+            total += tree.tree_.predict(features).reshape(total.shape)
         return (total / self._trees).astype(np.float32)
 
     def layers(self) -> list[base.Layer]:
@@ -98,5 +98,6 @@ class ForestEstimator(base.Estimator):
             )
             for own in (tree.tree_ for tree in self._forest.estimators_)
         ]
-        graph, classes = Graph({self._form: self._forest.n_features_in_}), self._forest.n_classes_
-        return graph.model(add_trees(graph, trees, np.zeros(classes)), int(classes))
+        graph = Graph({self._form: self._forest.n_features_in_})
+        outputs = self._data.dataset.schema.outputs
+        return graph.model(add_trees(graph, self._form, trees, np.zeros(outputs)), outputs)

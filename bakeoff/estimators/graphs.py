@@ -10,8 +10,14 @@ import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from bakeoff.serving.class_output import ClassOutput
+from bakeoff.serving.numeric_output import NumericOutput
 
 OPSETS = {"": 18, "ai.onnx.ml": 3}
+OUTPUT: dict[int, str] = {TensorProto.FLOAT: "probabilities", TensorProto.DOUBLE: "values"}
+
+
+class double(float):
+    """A constant that stays float64."""
 
 
 @dataclass
@@ -31,33 +37,41 @@ class Graph:
 
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
-        if array.dtype != np.int8:
+        if not (array.dtype == np.int8 or isinstance(value, double)):
             array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
         self.weights.append(numpy_helper.from_array(array, f"w{len(self.weights)}"))
         return self.weights[-1].name
 
-    def model(self, result: str, classes: int) -> ModelProto:
-        nodes = [*self.nodes, helper.make_node("Identity", [result], ["probabilities"])]
-        *given, output = (
+    def model(self, result: str, outputs: int, kind: int = TensorProto.FLOAT) -> ModelProto:
+        nodes = [*self.nodes, helper.make_node("Identity", [result], [OUTPUT[kind]])]
+        given = [
             helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width or None])
-            for name, width in (*self.inputs.items(), ("probabilities", classes))
-        )
+            for name, width in self.inputs.items()
+        ]
+        output = helper.make_tensor_value_info(OUTPUT[kind], kind, ["rows", outputs])
         graph = helper.make_graph(nodes, "bakeoff", given, [output], self.weights)
         opsets = [helper.make_opsetid(*entry) for entry in OPSETS.items()]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9, producer_name="bakeoff")
 
 
-def join(members: Sequence[ModelProto], classes: int) -> ModelProto:
-    """The mean of the members' probabilities."""
-    graph, outputs = _side_by_side(members)
-    return graph.model(graph.add("Mean", *outputs), classes)
+def join(members: Sequence[ModelProto], outputs: int) -> ModelProto:
+    """The mean of the members' outputs."""
+    graph, results = side_by_side(members)
+    return graph.model(graph.add("Mean", *results), outputs)
 
 
 def blend(
+    members: Sequence[ModelProto], outputs: Sequence[Any], weights: Sequence[float]
+) -> ModelProto:
+    """The weighted sum of the members' outputs, each after the `calibrate` of its `Output`."""
+    of_classes = isinstance(outputs[0], ClassOutput)
+    return (_blend_probabilities if of_classes else _blend_values)(members, outputs, weights)
+
+
+def _blend_probabilities(
     members: Sequence[ModelProto], outputs: Sequence[ClassOutput], weights: Sequence[float]
 ) -> ModelProto:
-    """The weighted sum of the members' probabilities, each after `ClassOutput.calibrate`."""
-    graph, raws = _side_by_side(members)
+    graph, raws = side_by_side(members)
     terms, classes = [], len(outputs[0].classes)
     for raw, output, weight in zip(raws, outputs, weights, strict=True):
         smoothed = graph.add("Max", graph.add("Add", raw, output.smoothing), 1e-30)
@@ -68,7 +82,25 @@ def blend(
     return graph.model(graph.add("Sum", *terms), classes)
 
 
-def _side_by_side(members: Sequence[ModelProto]) -> tuple[Graph, list[str]]:
+def _blend_values(
+    members: Sequence[ModelProto], outputs: Sequence[NumericOutput], weights: Sequence[float]
+) -> ModelProto:
+    for member in members:  # A stored model ends by putting its errors' sizes beside its value.
+        *_, last, _ = member.graph.node
+        if member.graph.output[0].type.tensor_type.shape.dim[1].dim_value > 1:
+            member.graph.output[0].name = last.input[0]
+    graph, raws = side_by_side(members)
+    terms = []
+    for raw, output, weight in zip(raws, outputs, weights, strict=True):
+        value = graph.add("Add", raw, double(output.offset))
+        value = value if output.least is None else graph.add("Max", value, double(output.least))
+        terms.append(graph.add("Mul", value, double(weight)))
+    used = {name for node in graph.nodes for name in _inputs_of(node)}
+    graph.inputs = {name: width for name, width in graph.inputs.items() if name in used}
+    return graph.model(graph.add("Sum", *terms), 1, TensorProto.DOUBLE)
+
+
+def side_by_side(members: Sequence[ModelProto]) -> tuple[Graph, list[str]]:
     """One graph in which members share their inputs, and the name of each one's output."""
     graph, numbers = Graph({}), count()
     for member in members:

@@ -23,9 +23,8 @@ class Tree:
     first_output: int = 0
 
 
-def add_trees(graph: Graph, trees: Sequence[Tree], start: Array) -> str:
+def add_trees(graph: Graph, features: str, trees: Sequence[Tree], start: Array) -> str:
     """For each output, `start` plus the trees' values."""
-    (form,) = graph.inputs
     sizes = [len(tree.is_leaf) for tree in trees]
 
     def of_branches(name: str) -> Array:
@@ -59,7 +58,7 @@ def add_trees(graph: Graph, trees: Sequence[Tree], start: Array) -> str:
         "target_weights": np.concatenate([tree.values[cell] for tree, cell in pairs]),
         "base_values": start,
     }
-    result = graph.add("TreeEnsembleRegressor", form, domain="ai.onnx.ml", n_targets=len(start))
+    result = graph.add("TreeEnsembleRegressor", features, domain="ai.onnx.ml", n_targets=len(start))
     for name, values in lists.items():  # onnx's helper would look at the type of every item.
         kind = {"f": "floats", "S": "strings"}.get(values.dtype.kind, "ints")
         attribute = graph.nodes[-1].attribute.add(name=name, type=kind.upper())

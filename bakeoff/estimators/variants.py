@@ -21,7 +21,7 @@ Member = Mlp | Cnn | Tabular | Custom | Boosted | Linear | Forest | Scikit | Pre
 
 
 class Ensemble(AnyVariant):
-    """The mean of several models' probabilities, trained in one stage and exported as one."""
+    """The mean of several models' outputs, trained in one stage and exported as one."""
 
     model: Literal["ensemble"]
     members: list[Annotated[Member, Field(discriminator="model")]] = Field(
@@ -88,6 +88,14 @@ def backbones_of(variant: Variant, workload: Workload) -> dict[str, Backbone]:
 
 def check_suits(name: str, variant: Variant, schema: Schema) -> None:
     faults = []
+    idle = (
+        ("threshold", "class_weight", "rows_per_class") if schema.is_regression else ("log_target",)
+    )
+    for own in (variant, *members_of(variant)):
+        for key in (key for key in idle if getattr(own, key, None) is not None):
+            faults.append(f"{key} is not for {schema.task}. Remove it.")
+    if isinstance(variant, Blend) and variant.log_target is not None:
+        faults.append("a blend learns nothing. Set log_target on the variants that it weighs.")
     for member in members_of(variant):
         weighted = member.class_weight if isinstance(member.class_weight, dict) else {}
         for key in (key for key in weighted if key not in schema.classes):

@@ -18,12 +18,13 @@ from bakeoff.params import Params
 from bakeoff.promotion import decisions as record
 from bakeoff.promotion.decisions import Decision
 from bakeoff.promotion.gate import Judgement, judge
-from bakeoff.serving.cells import Array, hash_texts
+from bakeoff.serving.cells import Array
 from bakeoff.serving.loading import load_model
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Rows
-from bakeoff.statistics.metric import Metric, Predictions
+from bakeoff.statistics.metric import AnyPredictions, Metric, Predictions
 from bakeoff.statistics.spending import error_to_spend
+from bakeoff.tasks.table import task_of
 from bakeoff.tracking.candidates import Candidate, candidate
 from bakeoff.training.embedding import use_cache
 from bakeoff.training.evaluate import score_as_served
@@ -40,7 +41,7 @@ class Incomparable(UserError):
 
 @dataclass(frozen=True)
 class Scored:
-    predictions: Predictions
+    predictions: AnyPredictions
     seen: Array  # Whether each test row's unit helped to make the model.
     prints: Array  # Of the test rows as the model reads them, whatever today's params leave out.
 
@@ -48,6 +49,8 @@ class Scored:
 def score_test_rows(params: Params, dataset: Dataset, test: Array, folder: Path) -> Scored:
     model = load_model(folder)
     classes = dataset.schema.classes
+    if model.schema.task != dataset.schema.task:
+        raise Incomparable(f"the task has changed from {model.schema.task}")
     if changed := sorted(set(classes) ^ set(model.schema.classes)):
         raise Incomparable(f"the classes have changed (only one of them knows {listed(changed)})")
 
@@ -55,7 +58,7 @@ def score_test_rows(params: Params, dataset: Dataset, test: Array, folder: Path)
     related = np.isin(dataset.units, dataset.units[test]) | model.schema.low_cardinality
     wanted = np.flatnonzero(related)
     rows, groups, ids = _read(params, dataset, model, wanted)
-    labels, units = hash_texts(classes)[dataset.labels[wanted]], dataset.units[wanted]
+    labels, units = dataset.target_hashes(wanted), dataset.units[wanted]
     seen = model.has_seen(rows, labels, groups, ids)
     unseen = np.unique(units, return_index=True)[1]
     unseen = unseen[~np.isin(units[unseen], units[seen])]
@@ -63,11 +66,12 @@ def score_test_rows(params: Params, dataset: Dataset, test: Array, folder: Path)
     rows = rows.take(np.searchsorted(wanted, test))
 
     use_cache(model, rows)
-    probabilities = score_as_served(model, dataset, rows)
-    todays_position = np.array([classes.index(name) for name in model.schema.classes])
-    predicted = todays_position[model.output.decide(probabilities)]
-    probabilities = probabilities[:, todays_position.argsort()]
-    predictions = Predictions(dataset.labels[test], predicted, probabilities, model.output.floor)
+    outputs = score_as_served(model, dataset, rows)
+    predictions = task_of(dataset.schema).predicted(model.output, outputs, dataset.targets[test])
+    if isinstance(predictions, Predictions):
+        position = np.array([classes.index(name) for name in model.schema.classes])  # Today's.
+        predicted, outputs = position[predictions.predicted], outputs[:, position.argsort()]
+        predictions = replace(predictions, predicted=predicted, probabilities=outputs)
     prints = stored_prints(model.schema, rows)
     return Scored(predictions, np.isin(dataset.units[test], units[seen]), prints)
 
@@ -120,7 +124,7 @@ class Challenge:
 
 def open_challenge(params: Params, challenger: Candidate) -> Challenge:
     dataset, split = load_dataset(), load_split()
-    goal = params.goal(dataset.schema.classes, dataset.class_counts(split.train))
+    goal = params.goal_for(dataset, split.train)
     scored = score_test_rows(params, dataset, split.test, layout.MODELS / challenger.variant)
     return Challenge(params, challenger, dataset, split.test, scored, goal.metric)
 

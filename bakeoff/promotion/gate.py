@@ -8,8 +8,9 @@ import numpy as np
 
 from bakeoff.statistics.bounds import growth_to_settle
 from bakeoff.statistics.intervals import Difference, gain_over_baseline, paired_difference
-from bakeoff.statistics.metric import Integers, Metric, Predictions
+from bakeoff.statistics.metric import AnyPredictions, Integers, Metric, Predictions
 from bakeoff.statistics.spending import error_to_spend
+from bakeoff.tasks.classification.metrics import LOG_LOSS
 from bakeoff.tasks.table import task_of
 
 
@@ -34,8 +35,8 @@ def fewest_decisive_rows(metric: Metric, error: float) -> int:
 
 def judge(
     metric: Metric,
-    challenger: Predictions,
-    champion: Predictions | None,
+    challenger: AnyPredictions,
+    champion: AnyPredictions | None,
     classes: Sequence[str],
     *,
     confidence: float,
@@ -48,9 +49,9 @@ def judge(
 
     `earlier` counts the challengers with which this one shares the error; see `error_to_spend`.
     """
-    rows, error = len(challenger.labels), error_to_spend(confidence, earlier)
+    rows, error = len(challenger.targets), error_to_spend(confidence, earlier)
     too_few = _too_few(metric, challenger, error, units)
-    if too_few and (rows == 0 or np.count_nonzero(challenger.class_sizes) < 2):
+    if too_few and len(np.unique(challenger.targets)) < 2:
         return Judgement(False, False, too_few[0], rows, None, None, None, too_few[1])
     objection = _misses_floor(metric, challenger, floor)
     if champion is None:
@@ -65,8 +66,8 @@ def judge(
 
     passed, needed = False, None
     evidence = (
-        f"gain in {metric.name} {gain.difference:+.3g}, "
-        f"bounds {gain.low:+.3g} to {gain.high:+.3g}, on {rows:,} test rows"
+        f"gain in {metric.name} {_signed(gain.difference)}, "
+        f"bounds {_signed(gain.low)} to {_signed(gain.high)}, on {rows:,} test rows"
     )
     if units is not None:
         evidence += f" in {len(np.unique(units)):,} units"
@@ -89,34 +90,41 @@ def judge(
         if needed:
             outlook = f"about {needed:,} test rows would settle it"
             outlook += ", likely against the challenger" * (gain.difference < -margin)
-        if champion is not None and (enough := _two_digits_up(1e-9 - gain.low)) < 0.1:
+        unit = metric.score(challenger) or 1 if metric.has_unit else 1
+        enough = _two_digits_up(1e-9 * unit - gain.low)
+        if champion is not None and enough < 0.1 * unit:
             outlook += f"; a gate.margin of {enough:g} would accept it"
-        if math.isinf(metric.largest_difference) and not challenger.floor:
+        if metric is LOG_LOSS and isinstance(challenger, Predictions) and not challenger.floor:
             outlook += "; with `calibrate: true` it would take less"
         reason = f"Too close to call against {rival} ({evidence}): {outlook}."
     outright = passed and gain.low > 0
     return Judgement(passed, outright, reason, rows, gain.difference, gain.low, gain.high, needed)
 
 
+def _signed(value: float) -> str:
+    return f"{value:+,.0f}" if abs(value) >= 1000 else f"{value:+.3g}"
+
+
 def _too_few(
-    metric: Metric, predictions: Predictions, error: float, units: Integers | None
+    metric: Metric, predictions: AnyPredictions, error: float, units: Integers | None
 ) -> tuple[str, int | None] | None:
     """Why these rows cannot decide, and how many could."""
-    rows, fewest = len(predictions.labels), fewest_decisive_rows(metric, error)
+    rows, fewest = len(predictions.targets), fewest_decisive_rows(metric, error)
     count = rows if units is None else len(np.unique(units))
     if count < fewest:
         kind = "rows" if units is None else "units"
         reason = f"Too few test {kind} to judge: {count}, where the gate needs at least {fewest}."
         return reason, math.ceil(fewest * rows / count) if count else fewest
-    if np.count_nonzero(predictions.class_sizes) < 2:
-        return f"All {rows:,} test rows are of one class: it takes two to judge a classifier.", None
+    if len(np.unique(predictions.targets)) < 2:
+        alike = "have one value" if metric.has_unit else "are of one class"
+        return f"All {rows:,} test rows {alike}: it takes two to judge a model.", None
     return None
 
 
-def _misses_floor(metric: Metric, predictions: Predictions, floor: float | None) -> str | None:
+def _misses_floor(metric: Metric, predictions: AnyPredictions, floor: float | None) -> str | None:
     if floor is None:
         return None
-    value = round(metric.score(predictions), 12)
+    value = metric.rounded(metric.score(predictions))
     if metric.merit(value) >= metric.merit(floor):
         return None
     return (
@@ -127,7 +135,7 @@ def _misses_floor(metric: Metric, predictions: Predictions, floor: float | None)
 
 def _rows_needed(gain: Difference, margin: float, error: float, rows: int) -> int | None:
     """Test rows that would decide if the measured gain is the true one."""
-    if abs(gain.sample.mean + margin) < 1e-6:  # A dead heat.
+    if abs(gain.sample.mean + margin) <= 1e-6 * min(gain.high - gain.low, 1):  # A dead heat.
         return None
     growth = growth_to_settle(gain.sample, -margin, error)
     return math.ceil(_two_digits_up(max(rows * growth, rows + 1)))
@@ -135,4 +143,4 @@ def _rows_needed(gain: Difference, margin: float, error: float, rows: int) -> in
 
 def _two_digits_up(value: float) -> float:
     step = 10.0 ** (math.floor(math.log10(value)) - 1)
-    return round(math.ceil(value / step) * step, 12)
+    return float(f"{math.ceil(value / step) * step:.2g}")

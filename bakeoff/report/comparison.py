@@ -9,7 +9,7 @@ from bakeoff.data.split import Split, load_split
 from bakeoff.params import Params
 from bakeoff.report.escaping import one_line
 from bakeoff.statistics.metric import Predictions, Scores
-from bakeoff.tasks.classification.goal import Goal
+from bakeoff.tasks.goal import Goal
 from bakeoff.training.model_folder import graph_bytes
 from bakeoff.training.results import Training, load_evaluation, load_metrics, load_training
 

@@ -1,7 +1,7 @@
 """The columns that moved each prediction most, as sampled Shapley values.
 
 A walk starts at a typical row and takes on the explained row's values, a column at a time. A
-column's effect is the mean change in probability at its step. The walks are fixed, and each row's
+column's effect is the mean change in the output at its step. The walks are fixed, and each row's
 are scored apart from other rows', so an explanation depends on nothing but its row.
 
 A text's place is taken by its words: see `word_effects`.
@@ -22,7 +22,6 @@ from .typical import shuffles, typical_rows
 from .word_effects import word_effects
 
 REASONS = 3
-DECIMALS = 4
 STEPS = 1024  # Of all the walks that measure one row's effects.
 STEPS_WITH_TEXT = 192  # About half of them score the text, which is slow.
 MOST_WALKS = 128
@@ -44,14 +43,14 @@ class Explainer:
         self._starts = typical_rows(schema, encoder, pairs)
         self._narrowing_starts = typical_rows(schema, encoder, NARROWING_WALKS // 2)
 
-    def columns(self, rows: Rows, outputs: Array) -> dict[str, Array]:
+    def columns(self, rows: Rows, outputs: Array, decimals: int) -> dict[str, Array]:
         """Each row's reasons, strongest first. `outputs` says which of its scores to explain."""
         count = REASONS if self._texts else min(REASONS, self._width)
         names, values = np.full((2, count, len(rows)), "", object)
         sizes = np.zeros((count, len(rows)))
         for at, output in enumerate(outputs):
             reasons = self._reasons(rows.take(slice(at, at + 1)), output)
-            effects = np.array([effect for _, _, effect in reasons]).round(DECIMALS)
+            effects = np.array([effect for _, _, effect in reasons]).round(decimals)
             strongest = np.argsort(-np.abs(effects), kind="stable")[:count]
             for place, reason in enumerate(strongest[effects[strongest] != 0]):
                 names[place, at], values[place, at], _ = reasons[reason]

@@ -126,6 +126,16 @@ class Schema:
         return self.named(*(name for name, kind in COLUMN_TYPES.items() if kind.CODED))
 
     @property
+    def is_regression(self) -> bool:
+        """Whether the target is a quantity. There are then no `classes`."""
+        return self.task == "regression"
+
+    @property
+    def outputs(self) -> int:
+        """Of an estimator."""
+        return len(self.classes) or 1
+
+    @property
     def features(self) -> list[str]:
         return self.numeric + self.coded
 

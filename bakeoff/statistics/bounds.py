@@ -5,6 +5,9 @@ unit (a row, or a group) with the worst possible value joins the sample, and the
 of the Bayesian bootstrap of that. This is Gaffke's bound. For right-or-wrong values it is
 Clopper-Pearson's, and for their paired differences it excludes zero when the exact McNemar test
 does. A saddlepoint formula gives the quantile, so nothing is drawn at random.
+
+An error in a numeric target has no worst value. The unit that joins is then several times as far
+out as the farthest in the sample: see docs/decisions.md for what that covers.
 """
 
 import math
@@ -16,6 +19,7 @@ import numpy as np
 from bakeoff.statistics.metric import Floats, Integers, Terms
 
 CERTAIN = 40.0  # As a z-score.
+BEYOND = 3.0  # That many times.
 
 
 @dataclass(frozen=True)
@@ -44,14 +48,17 @@ def unit_numbers(units: Integers | None, rows: int) -> Integers:
     return np.arange(rows) if units is None else np.unique(units, return_inverse=True)[1]
 
 
-def sample_of(terms: Terms, labels: Integers, units: Integers) -> Sample:
+def sample_of(terms: Terms, strata: Integers, units: Integers) -> Sample:
     mean = terms.mean
     row_pulls = terms.weights * (terms.values - mean)
     pulls, weights = np.bincount(units, row_pulls), np.bincount(units, terms.weights)
     # The unseen unit is a typical one of the class whose units weigh most.
-    unseen = np.max(np.bincount(labels, weights[units]) / np.maximum(np.bincount(labels), 1))
+    unseen = np.max(np.bincount(strata, weights[units]) / np.maximum(np.bincount(strata), 1))
     down = max(unseen * (mean - terms.worst), -row_pulls.min())
     up = max(unseen * (terms.best - mean), row_pulls.max())
+    least = max(abs(mean), float(np.abs(row_pulls).max())) * 1e-12 or 1e-300  # If all are equal.
+    down = down if math.isfinite(down) else max(BEYOND * -pulls.min(), least)
+    up = up if math.isfinite(up) else max(BEYOND * pulls.max(), least)
     # Pooling units within a few percent of each other makes the cost independent of their number.
     size = np.rint(16 * np.log(np.maximum(np.abs(pulls) / max(down, up), 1e-6)))
     keys = (np.rint(8 * np.log(weights)) * 4096 + size) * 2 + (pulls > 0)
@@ -69,18 +76,20 @@ def lower_bound(sample: Sample, error: float) -> float:
     weights = np.append(sample.weights, sample.unseen_weight)
     counts = np.append(sample.counts, 1)
     farthest = float(np.max(-pulls / weights))
-    if farthest < 1e-12:
+    if farthest <= 1e-11 * abs(sample.mean) or farthest < 1e-100:
         return sample.mean
     wanted = -NormalDist().inv_cdf(error)
 
     def shortfall(distance: float) -> float:
         if distance >= farthest:
             return CERTAIN
-        return _normal_deviate(pulls + distance * weights, counts) - wanted
+        return _normal_deviate((pulls + distance * weights) / max(farthest, 1), counts) - wanted
 
     if shortfall(0) >= 0:
         return sample.mean
-    return sample.mean - float(brentq(shortfall, 0, farthest, rtol=1e-6))
+    return sample.mean - float(
+        brentq(shortfall, 0, farthest, xtol=2e-12 * min(farthest, 1), rtol=1e-6)
+    )
 
 
 def upper_bound(sample: Sample, error: float) -> float:

@@ -5,29 +5,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from bakeoff.statistics.bounds import Sample, lower_bound, sample_of, unit_numbers, upper_bound
-from bakeoff.statistics.metric import Integers, Metric, Predictions, Terms
+from bakeoff.statistics.metric import AnyPredictions, Integers, Metric, Terms
 
 
 def interval(
     metric: Metric,
-    predictions: Predictions,
+    predictions: AnyPredictions,
     units: Integers | None = None,
     confidence: float = 0.95,
 ) -> tuple[float, float]:
     """A two-sided interval for the score on all rows like these."""
-    units = unit_numbers(units, len(predictions.labels))
-    return terms_interval(metric, metric.terms(predictions), predictions.labels, units, confidence)
+    units = unit_numbers(units, len(predictions.strata))
+    return terms_interval(metric, metric.terms(predictions), predictions.strata, units, confidence)
 
 
 def terms_interval(
-    metric: Metric, terms: Terms, labels: Integers, units: Integers, confidence: float
+    metric: Metric, terms: Terms, strata: Integers, units: Integers, confidence: float
 ) -> tuple[float, float]:
     ends: list[float] = []
     exact = metric.is_share and np.isin(terms.values, (0, 1)).all()
     if exact:
-        ends += clopper_pearson(int(terms.values.sum()), len(labels), confidence)
+        ends += clopper_pearson(int(terms.values.sum()), len(strata), confidence)
     if not exact or units.max() + 1 < len(units):
-        sample, tail = sample_of(terms, labels, units), (1 - confidence) / 2
+        sample, tail = sample_of(terms, strata, units), (1 - confidence) / 2
         ends += [metric.as_score(bound(sample, tail)) for bound in (lower_bound, upper_bound)]
     return min(ends), max(ends)
 
@@ -54,31 +54,30 @@ class Difference:
 
 def paired_difference(
     metric: Metric,
-    challenger: Predictions,
-    champion: Predictions,
+    challenger: AnyPredictions,
+    champion: AnyPredictions,
     confidence: float,
     units: Integers | None = None,
 ) -> Difference:
-    if not np.array_equal(challenger.labels, champion.labels):
+    if not np.array_equal(challenger.targets, champion.targets):
         raise ValueError("a paired test needs both models' predictions for the same rows")
     gains = metric.terms(challenger).minus(metric.terms(champion))
-    units = unit_numbers(units, len(challenger.labels))
-    return bounded_difference(metric, gains, challenger.labels, units, 1 - confidence)
+    units = unit_numbers(units, len(challenger.strata))
+    return bounded_difference(metric, gains, challenger.strata, units, 1 - confidence)
 
 
 def gain_over_baseline(
-    metric: Metric, predictions: Predictions, confidence: float, units: Integers | None = None
+    metric: Metric, predictions: AnyPredictions, confidence: float, units: Integers | None = None
 ) -> Difference:
-    gains, labels = metric.gains_over_baseline(metric, predictions), predictions.labels
+    gains, strata = metric.gains_over_baseline(metric, predictions), predictions.strata
     return bounded_difference(
-        metric, gains, labels, unit_numbers(units, len(labels)), 1 - confidence
+        metric, gains, strata, unit_numbers(units, len(strata)), 1 - confidence
     )
 
 
 def bounded_difference(
-    metric: Metric, gains: Terms, labels: Integers, units: Integers, error: float
+    metric: Metric, gains: Terms, strata: Integers, units: Integers, error: float
 ) -> Difference:
-    sample, limit = sample_of(gains, labels, units), metric.largest_difference
+    sample, limit = sample_of(gains, strata, units), metric.largest_difference
     low, high = max(-limit, lower_bound(sample, error)), min(limit, upper_bound(sample, error))
-    # Rounding leaves equal scores equal, whatever the order of summation.
-    return Difference(round(sample.mean, 12) + 0.0, low, high, sample)
+    return Difference(metric.rounded(sample.mean) + 0.0, low, high, sample)

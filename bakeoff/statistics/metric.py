@@ -31,6 +31,19 @@ class Predictions:
         )
 
     @property
+    def targets(self) -> Integers:
+        return self.labels
+
+    @property
+    def strata(self) -> Integers:
+        """The sets of rows that a metric may weigh differently."""
+        return self.labels
+
+    @property
+    def outputs(self) -> Floats:
+        return self.probabilities
+
+    @property
     def correct(self) -> NDArray[np.bool_]:
         return np.asarray(self.labels == self.predicted)
 
@@ -44,11 +57,51 @@ class Predictions:
 
 
 @dataclass(frozen=True)
+class NumericPredictions:
+    """True and predicted values [n], and the ends of each prediction's interval [n, 2]."""
+
+    targets: Floats
+    predicted: Floats
+    bounds: Floats  # It has no columns until the intervals are fitted.
+
+    def take(self, rows: NDArray[Any] | slice) -> "NumericPredictions":
+        return NumericPredictions(self.targets[rows], self.predicted[rows], self.bounds[rows])
+
+    @property
+    def strata(self) -> Integers:
+        return np.zeros(len(self.targets), np.intp)
+
+    @property
+    def outputs(self) -> Floats:
+        return np.column_stack([self.predicted, self.bounds])
+
+    @property
+    def residuals(self) -> Floats:
+        return self.targets - self.predicted
+
+    @property
+    def low(self) -> Floats:
+        return self.bounds[:, 0]
+
+    @property
+    def high(self) -> Floats:
+        return self.bounds[:, 1]
+
+    @property
+    def covered(self) -> NDArray[np.bool_]:
+        return (self.low <= self.targets) & (self.targets <= self.high)
+
+
+AnyPredictions = Predictions | NumericPredictions
+
+
+@dataclass(frozen=True)
 class Terms:
     """`weights @ values` is the score, signed so that higher is better.
 
     The weights sum to one and depend on the labels alone, so two models' values can be subtracted.
-    `worst` and `best` are the values that a row outside the sample could have.
+    `worst` and `best` are the values that a row outside the sample could have. They may be
+    infinite: see `bounds.sample_of`.
     """
 
     values: Floats
@@ -74,20 +127,21 @@ class Terms:
 class Metric:
     name: str
     title: str
-    terms: Callable[[Predictions], Terms]
+    terms: Callable[[Any], Terms]  # From its task's kind of predictions.
     # Each row's gain over the best that a model can do without looking at the features.
-    gains_over_baseline: Callable[["Metric", Predictions], Terms]
+    gains_over_baseline: Callable[["Metric", Any], Terms]
     baseline: str = "guessing blindly"
     higher_is_better: bool = True
     range: tuple[float, float] = (0.0, 1.0)
     in_percent: bool = False
+    has_unit: bool = False  # The target's, so its scores may be of any size.
     needs_probabilities: bool = False
     is_share: bool = False  # Of the rows, so that an exact binomial interval applies.
     weighs_mistakes: bool = False  # It says how to trade one class's recall for another's.
     luck: float = 0.5  # The chance that an equal model wins on one unit.
-    direct: Callable[[Predictions], float] | None = None  # The score, without the terms.
+    direct: Callable[[Any], float] | None = None  # The score, without the terms.
 
-    def score(self, predictions: Predictions) -> float:
+    def score(self, predictions: AnyPredictions) -> float:
         if self.direct:
             return self.direct(predictions)
         return self.as_score(self.terms(predictions).mean)
@@ -95,6 +149,10 @@ class Metric:
     def as_score(self, mean: float) -> float:
         """A mean of terms, with the metric's own sign and inside its range."""
         return self.clamp(self.merit(mean))
+
+    def rounded(self, score: float) -> float:
+        """So that equal scores stay equal, whatever the order of summation."""
+        return float(f"{score:.12g}") if self.has_unit else round(score, 12)
 
     def clamp(self, score: float) -> float:
         return min(max(self.range[0], score), self.range[1])

@@ -1,13 +1,14 @@
 """The order of the variants, and which of them cannot be told from the leader."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bakeoff.statistics.bounds import unit_numbers
 from bakeoff.statistics.intervals import bounded_difference, terms_interval
-from bakeoff.statistics.metric import Floats, Integers, Metric, Predictions, Terms
+from bakeoff.statistics.metric import AnyPredictions, Floats, Integers, Metric, Terms
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class _Variant:
 
 def rank_variants(
     metric: Metric,
-    held_out: dict[str, list[Predictions]],
+    held_out: Mapping[str, Sequence[AnyPredictions]],
     folds: Integers,
     confidence: float,
     units: Integers | None = None,
@@ -40,11 +41,11 @@ def rank_variants(
     """Best first; equal scores keep their order. Each list has an entry a training seed."""
     if not held_out:
         return []
-    labels = next(iter(held_out.values()))[0].labels
-    units = unit_numbers(units, len(labels))
+    strata = next(iter(held_out.values()))[0].strata
+    units = unit_numbers(units, len(strata))
     folds = np.unique(folds, return_inverse=True)[1]
     variants = {name: _over_seeds(metric, seeds) for name, seeds in held_out.items()}
-    order = sorted(variants, key=lambda name: -round(variants[name].terms.mean, 12))
+    order = sorted(variants, key=lambda name: -metric.rounded(variants[name].terms.mean))
     leader, tail = variants[order[0]], (1 - confidence) / 2
     # Any variant could have come first, so every ordered pair counts as a comparison.
     error = (1 - confidence) / max(2, len(order) * (len(order) - 1))
@@ -54,14 +55,14 @@ def rank_variants(
         behind = behind_low = behind_high = 0.0
         if variant is not leader:
             gains = leader.terms.minus(variant.terms)
-            difference = bounded_difference(metric, gains, labels, units, error)
+            difference = bounded_difference(metric, gains, strata, units, error)
             noise = _training_noise(gains, [leader, variant], folds, units, tail, error)
             behind = max(0.0, difference.difference)
             behind_low, behind_high = _widened(behind, difference.low, difference.high, noise)
             behind_low = max(behind_low, -metric.largest_difference)
             behind_high = min(behind_high, metric.largest_difference)
-        mean = metric.as_score(round(variant.terms.mean, 12))
-        low, high = terms_interval(metric, variant.terms, labels, units, confidence)
+        mean = metric.as_score(metric.rounded(variant.terms.mean))
+        low, high = terms_interval(metric, variant.terms, strata, units, confidence)
         noise = _training_noise(variant.terms, [variant], folds, units, tail, tail)
         low, high = map(metric.clamp, _widened(mean, low, high, noise))
         spread, tied = _spread(metric, held_out[name], folds), bool(behind_low <= 0)
@@ -71,7 +72,7 @@ def rank_variants(
     return standings
 
 
-def _over_seeds(metric: Metric, seeds: list[Predictions]) -> _Variant:
+def _over_seeds(metric: Metric, seeds: Sequence[AnyPredictions]) -> _Variant:
     each = [metric.terms(predictions) for predictions in seeds]
     worst, best = np.mean([(terms.worst, terms.best) for terms in each], axis=0)
     values = np.mean([terms.values for terms in each], axis=0)
@@ -123,7 +124,7 @@ def _widened(centre: float, low: float, high: float, noise: float) -> tuple[floa
     return centre - math.hypot(centre - low, noise), centre + math.hypot(high - centre, noise)
 
 
-def _spread(metric: Metric, seeds: list[Predictions], folds: Integers) -> float | None:
+def _spread(metric: Metric, seeds: Sequence[AnyPredictions], folds: Integers) -> float | None:
     if len(seeds) == 1 and not folds.any():
         return None
     parts = [np.flatnonzero(folds == fold) for fold in range(int(folds.max()) + 1)]

@@ -11,7 +11,6 @@ from bakeoff.config.files import read_json
 from bakeoff.estimators import graphs
 from bakeoff.estimators.base import Unexportable, Workload
 from bakeoff.estimators.variants import Blend
-from bakeoff.serving.class_output import ClassOutput
 from bakeoff.serving.embedding import FOLDER, Backbone
 from bakeoff.training.export import Sources, export_model, recipe_of
 from bakeoff.training.heads import fit_head
@@ -28,7 +27,7 @@ def blend_variants(
     results = [load_trained(folders[name]) for name in names]
     sources = Sources(
         list(np.stack([result.blendable for result in results], axis=1)),
-        np.stack([result.probabilities for result in results]),
+        np.stack([result.outputs for result in results]),
         np.stack([result.probed for result in results]),
     )
     head = fit_head(workload, blend, sources.held_out[0], slice(None))
@@ -37,7 +36,7 @@ def blend_variants(
     stored = {name: read_json(folders[name] / "model.json") for name in kept}
     graph = graphs.blend(
         [onnx.load(folders[name] / "model.onnx") for name in kept],
-        [ClassOutput(**stored[name]["output"]) for name in kept],
+        [type(head.output)(**stored[name]["output"]) for name in kept],
         [weights[name] for name in kept],
     )
     layers = [

@@ -14,10 +14,11 @@ from bakeoff.data.split import load_split
 from bakeoff.data.units import independent_units
 from bakeoff.estimators.base import EXPORT_TOLERANCE
 from bakeoff.serving.cells import Array
+from bakeoff.serving.class_output import ClassOutput
 from bakeoff.serving.loading import load_model
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Rows
-from bakeoff.statistics.metric import Predictions
+from bakeoff.statistics.metric import AnyPredictions, Predictions
 from bakeoff.tasks.classification.decision import HAVE_A_RULE
 from bakeoff.tasks.classification.scores import confusion_matrix
 from bakeoff.tasks.table import task_of
@@ -48,31 +49,33 @@ def evaluate_variant(name: str) -> bool:
     timed = trained.rows[: TIMED_ROWS // 3 if model.embedders else TIMED_ROWS]
     save_row_seconds(name, _seconds_a_row(model, dataset.rows.take(timed)))
     use_cache(model, dataset.rows.take(split.test))
-    _check_export(name, model.score(dataset.rows.take(trained.rows)), trained.probabilities)
+    exported = model.score(dataset.rows.take(trained.rows))[:, : trained.outputs.shape[1]]
+    _check_export(name, float(np.abs(exported - trained.outputs).max()) / model.output.spread)
+    task, output = task_of(dataset.schema), model.output
 
-    def as_served(rows: Array) -> Predictions:
-        probabilities = score_as_served(model, dataset, dataset.rows.take(rows))
-        predicted = model.output.decide(probabilities)
-        return Predictions(dataset.labels[rows], predicted, probabilities, model.output.floor)
+    def as_served(rows: Array) -> AnyPredictions:
+        outputs = score_as_served(model, dataset, dataset.rows.take(rows))
+        return task.predicted(output, outputs, dataset.targets[rows])
 
     validation = [
-        Predictions(dataset.labels[split.held_out], *pair, model.output.floor)
+        task.predictions(dataset.targets[split.held_out], *pair, output)
         for pair in zip(trained.predicted, trained.held_out, strict=True)
     ]
-    is_plain = training.goal.metric_name not in HAVE_A_RULE
+    is_plain = isinstance(output, ClassOutput) and not (output.floor or training.weights)
     # Otherwise these rows trained the exported model, or chose its calibration, weights or rule.
-    if len(split.folds) == 1 and not (model.output.floor or training.weights) and is_plain:
+    if len(split.folds) == 1 and is_plain and training.goal.metric_name not in HAVE_A_RULE:
         validation[0] = as_served(split.held_out)
     evaluation = Evaluation(validation, as_served(split.test))
     save_evaluation(name, evaluation)
     parts = (split.held_out, evaluation.validation[0]), (split.test, evaluation.test)
-    summarize = task_of(dataset.schema).summarize
     scores = [
-        summarize(part, training.goal, independent_units(dataset, rows)) for rows, part in parts
+        task.summarize(part, training.goal, independent_units(dataset, rows))
+        for rows, part in parts
     ]
     write_typed(folder / "metrics.json", Metrics("ok", None, *scores))
-    confusion = Confusion(model.schema.classes, *(confusion_matrix(part) for _, part in parts))
-    write_typed(folder / "confusion.json", confusion, compact=True)
+    if matrices := [confusion_matrix(own) for _, own in parts if isinstance(own, Predictions)]:
+        confusion = Confusion(model.schema.classes, *matrices)
+        write_typed(folder / "confusion.json", confusion, compact=True)
     return True
 
 
@@ -92,11 +95,10 @@ def _seconds_a_row(model: Model, rows: Rows) -> float:
     return statistics.median(timeit.timeit(call, number=1) for call in calls)
 
 
-def _check_export(name: str, exported: Array, trained: Array) -> None:
-    difference = np.abs(exported - trained).max()
+def _check_export(name: str, difference: float) -> None:
     if not difference <= EXPORT_TOLERANCE:
         raise UserError(
-            f"The exported model of {name} does not predict as the trained one did: probabilities "
+            f"The exported model of {name} does not predict as the trained one did: outputs "
             f"differ by up to {difference:.2g}. A custom network may use a layer that ONNX cannot "
             "express, or one that stays random outside training."
         )

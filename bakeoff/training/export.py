@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from onnx import ModelProto
@@ -14,10 +15,13 @@ from bakeoff.config.files import digest_of_value, write_json
 from bakeoff.estimators.base import Layer, Workload
 from bakeoff.estimators.variants import Variant, members_of, own_files_digest, uses_custom_code
 from bakeoff.serving.cells import Array
+from bakeoff.serving.class_output import ClassOutput
 from bakeoff.serving.embedding import Backbone
 from bakeoff.serving.model import FORMAT
+from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.tasks.classification.decision import HAVE_A_RULE
 from bakeoff.training.heads import Head, cross_fitted
+from bakeoff.training.intervals import with_intervals
 from bakeoff.training.model_folder import copy_serving_code
 from bakeoff.training.probes import plan_probes
 from bakeoff.training.results import Trained, Training
@@ -28,7 +32,7 @@ from bakeoff.workspace.inputs import custom_code
 
 @dataclass(frozen=True)
 class Sources:
-    """The probabilities that a head takes; see `Head`."""
+    """The outputs that a head takes; see `Head`."""
 
     held_out: list[Array]  # By repeat.
     checked: Array  # Of `rows_to_check`.
@@ -50,20 +54,22 @@ def export_model(
     folder: Path,
 ) -> Training:
     schema, probes = workload.dataset.schema, plan_probes(workload)
-    sizes = workload.dataset.class_counts(workload.split.train)
-    repeats = cross_fitted(workload, variant, sources.held_out)
+    repeats: Sequence[Any] = cross_fitted(workload, variant, sources.held_out)
+    output = head.output
+    if isinstance(output, NumericOutput):
+        output, graph, repeats = with_intervals(workload, output, graph, repeats)
     trained = Trained(
         rows_to_check(workload),
-        head.probabilities(sources.checked),
-        np.stack([predictions.probabilities for predictions in repeats]),
+        head.outputs(sources.checked),
+        np.stack([predictions.outputs for predictions in repeats]),
         np.stack([predictions.predicted for predictions in repeats]),
-        np.stack([head.probabilities(repeat) for repeat in sources.held_out]),
-        probed := head.probabilities(sources.probed),
+        np.stack([head.outputs(repeat) for repeat in sources.held_out]),
+        probed := head.outputs(sources.probed),
     )
     copy_serving_code(folder)
     np.savez(folder / "predictions.npz", **vars(trained))
     (folder / "model.onnx").write_bytes(graph.SerializeToString(deterministic=True))
-    parts = {"schema": schema, "encoder": workload.final_encoder, "output": head.output}
+    parts = {"schema": schema, "encoder": workload.final_encoder, "output": output}
     parts["backbones"] = dict(sorted(backbones.items()))
     write_json(folder / "model.json", {"format": FORMAT} | parts, compact=True)
     shutil.copyfile(layout.SEEN, folder / "seen.npz")
@@ -71,11 +77,11 @@ def export_model(
         "ok",
         threads=workload.threads,
         parameters=sum(layer.parameters for layer in layers),
-        temperature=head.output.temperature,
+        temperature=output.temperature if isinstance(output, ClassOutput) else 1.0,
         layers=layers,
         shifted={} if backbones else probes.accuracy_when_moved(probed),
         importance=probes.importance(probed, head.output),
-        support=None if schema.image else sole_support(probes.names, probed, probes.labels, sizes),
+        support=None if schema.image else sole_support(probes.names, *probes.skill(probed)),
         goal=workload.goal,
     )
 

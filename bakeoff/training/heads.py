@@ -8,81 +8,90 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bakeoff.data.dataset import Dataset
 from bakeoff.estimators.base import Workload
 from bakeoff.estimators.variants import Variant, members_of
 from bakeoff.serving.cells import Array
-from bakeoff.serving.class_output import ClassOutput
-from bakeoff.statistics.metric import Predictions
+from bakeoff.serving.model import Output
+from bakeoff.statistics.metric import AnyPredictions
+from bakeoff.tasks.goal import Setting
 from bakeoff.tasks.table import task_of
 
 PARTS = 10  # With fewer, heads differ enough to blur the order of the rows.
+LEAST_WEIGHT = 0.05  # A source with less adds more to the model's size than to its skill.
 
 
 @dataclass(frozen=True)
 class Head:
-    """It takes arrays with a first axis of sources: a blend's variants, or else just one."""
+    """It takes arrays with a first axis of sources: a blend's variants, or `Trainer.sources`."""
 
     weights: Array
-    output: ClassOutput
+    output: Output
 
-    def probabilities(self, sources: Array) -> Array:
+    def outputs(self, sources: Array) -> Array:
         raw = mixed(self.weights, sources)
         return self.output.calibrate(raw.reshape(-1, raw.shape[-1])).reshape(raw.shape)
 
 
 def mixed(weights: Array, sources: Array) -> Array:
-    return np.asarray(np.einsum("s,s...->...", weights.astype(np.float32), sources))
+    return np.asarray(np.einsum("s,s...->...", weights.astype(sources.dtype), sources))
 
 
 def fit_head(workload: Workload, variant: Variant, sources: Array, rows: Array | slice) -> Head:
     """From these of the held-out rows, which `sources` may cover only as far as some fold."""
     dataset, split = workload.dataset, workload.split
-    task, sizes = task_of(dataset.schema), dataset.class_counts(split.train)
-    labels, sources = dataset.labels[split.held_out[: sources.shape[1]]][rows], sources[:, rows]
-    weights = task.blend_weights(sources, labels) if len(sources) > 1 else np.ones(1)
-    members = members_of(variant)
-    emphasis = [member.emphasis(dataset.schema.classes, sizes) for member in members]
-    calibrate = variant.calibrate
+    schema, members = dataset.schema, members_of(variant)
+    targets, sources = dataset.targets[split.held_out[: sources.shape[1]]][rows], sources[:, rows]
+    weights = _weights(workload, sources, targets)
+    tilt, calibrate = np.zeros(len(schema.classes)), variant.calibrate
+    if members and schema.classes:
+        sizes = dataset.class_counts(split.train)
+        tilt = np.mean(np.log([own.emphasis(schema.classes, sizes) for own in members]), axis=0)
     if calibrate is None and any(member.class_weight for member in members):
         calibrate = True
-    output = task.fit_output(
-        ClassOutput(dataset.schema.classes, threshold=variant.threshold),
-        workload.goal,
-        mixed(weights, sources),
-        labels,
-        sizes,
-        np.mean(np.log(emphasis), axis=0) if members else np.zeros(len(sizes)),
-        calibrate,
-    )
-    return Head(weights, output)
+    trained = dataset.targets[split.train]
+    setting = Setting(workload.goal, schema.classes, trained, calibrate, variant.threshold, tilt)
+    return Head(weights, task_of(schema).fit_output(setting, mixed(weights, sources), targets))
+
+
+def _weights(workload: Workload, sources: Array, targets: Array) -> Array:
+    if len(sources) == 1 or not len(targets):
+        return np.full(len(sources), 1 / len(sources))
+    best_mix, kept = task_of(workload.dataset.schema).best_mix, np.arange(len(sources))
+    while True:
+        found = best_mix(sources[kept], targets, workload.goal)
+        if found.min() >= min(LEAST_WEIGHT, 1 / len(kept)):
+            break
+        kept = np.delete(kept, found.argmin())
+    weights = np.zeros(len(sources))
+    weights[kept] = found.round(3) / found.round(3).sum()
+    return weights
 
 
 def cross_fitted(
     workload: Workload, variant: Variant, repeats: Sequence[Array]
-) -> list[Predictions]:
+) -> list[AnyPredictions]:
     """Each repeat's held-out predictions, as far as it goes. The first chooses the heads."""
     dataset = workload.dataset
     rows = workload.split.held_out[: repeats[0].shape[1]]
-    labels = dataset.labels[rows]
-    parts = _parts(dataset.units[rows], labels)
+    parts, task = parts_of(dataset, rows), task_of(dataset.schema)
     heads = {part: fit_head(workload, variant, repeats[0], parts != part) for part in set(parts)}
 
-    def finished(sources: Array) -> Predictions:
+    def finished(sources: Array) -> AnyPredictions:
         count = sources.shape[1]
-        probabilities, predicted = (
-            np.empty(sources.shape[1:], np.float32),
-            np.empty(count, np.int64),
-        )
+        targets, outputs = dataset.targets[rows[:count]], np.empty_like(sources[0])
+        predicted = np.empty(count, np.result_type(targets, np.int64))
         for part, head in heads.items():
             own = parts[:count] == part
-            probabilities[own] = head.probabilities(sources[:, own])
-            predicted[own] = head.output.decide(probabilities[own])
-        return Predictions(labels[:count], predicted, probabilities, head.output.floor)
+            outputs[own] = head.outputs(sources[:, own])
+            predicted[own] = head.output.decide(outputs[own])
+        return task.predictions(targets, predicted, outputs, head.output)
 
     return list(map(finished, repeats))
 
 
-def _parts(units: Array, labels: Array) -> Array:
-    """Whole units, dealt out class by class."""
-    _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
-    return np.asarray(np.argsort(np.argsort(labels[first], kind="stable"))[unit_of_row] % PARTS)
+def parts_of(dataset: Dataset, rows: Array) -> Array:
+    """Whole units, dealt out in the order of their targets."""
+    _, first, unit_of_row = np.unique(dataset.units[rows], return_index=True, return_inverse=True)
+    order = np.argsort(dataset.targets[rows][first], kind="stable")
+    return np.asarray(np.argsort(order)[unit_of_row] % PARTS)

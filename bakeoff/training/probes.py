@@ -10,9 +10,9 @@ import numpy as np
 
 from bakeoff.estimators.base import Workload
 from bakeoff.serving.cells import Array
-from bakeoff.serving.class_output import ClassOutput
+from bakeoff.serving.model import Output
 from bakeoff.serving.schema import Rows, numeric_rows
-from bakeoff.statistics.metric import Predictions
+from bakeoff.tasks.table import task_of
 
 MOST_COLUMNS = 300
 ROWS_IN_ALL = 24_000  # Predictions that all probes of a table may cost together.
@@ -37,8 +37,17 @@ class Probes:
     def labels(self) -> Array:
         return np.asarray(self.workload.dataset.labels[np.concatenate(self.rows)])
 
+    @property
+    def targets(self) -> Array:
+        return np.asarray(self.workload.dataset.targets[np.concatenate(self.rows)])
+
+    def skill(self, outputs: Array) -> tuple[Array, Array]:
+        dataset = self.workload.dataset
+        trained = dataset.targets[self.workload.split.train]
+        return task_of(dataset.schema).skill(outputs, self.targets, trained)
+
     def run(self, predict: Predict, fold: int, embeds: bool) -> Array:
-        """Probabilities by change, row and class. For a table, the last has the rows whole."""
+        """Outputs by change and row. For a table, the last has the rows whole."""
         dataset = self.workload.dataset
         rows = dataset.rows.take(self.rows[fold])
         if dataset.schema.image and embeds:  # Each moved image would cost the backbone's time.
@@ -50,33 +59,35 @@ class Probes:
         return predict(copies).reshape(len(self.changes) + 1, len(rows), -1)
 
     def accuracy_when_moved(self, probabilities: Array) -> dict[str, float]:
-        if not self.workload.dataset.schema.image:
+        schema = self.workload.dataset.schema
+        if schema.is_regression or not schema.image:
             return {}
         accuracies = (probabilities.argmax(axis=2) == self.labels).mean(axis=1)
         return dict(zip(self.names, accuracies.round(6).tolist(), strict=True))
 
-    def importance(self, probabilities: Array, output: ClassOutput) -> dict[str, float]:
+    def importance(self, outputs: Array, output: Output) -> dict[str, float]:
         """What the project's metric loses when each column is shuffled, largest first."""
         schema, metric = self.workload.dataset.schema, self.workload.goal.metric
         if schema.image or len(schema.columns) > MOST_COLUMNS:
             return {}
-        labels = self.labels
+        labels, targets, task = self.labels, self.targets, task_of(schema)
         restored = np.repeat(np.arange(len(labels)), self.strides[labels])
         *shuffled, whole = (
-            metric.merit(metric.score(Predictions(labels, output.decide(own), own).take(restored)))
-            for own in probabilities
+            metric.merit(metric.score(task.predicted(output, own, targets).take(restored)))
+            for own in outputs
         )
-        losses = {name: round(whole - x, 6) for name, x in zip(self.names, shuffled, strict=True)}
+        digits = output.decimals + 2
+        losses = {k: round(whole - x, digits) for k, x in zip(self.names, shuffled, strict=True)}
         return dict(sorted(losses.items(), key=lambda item: -item[1]))
 
 
 def plan_probes(workload: Workload) -> Probes:
     dataset, split, schema = workload.dataset, workload.split, workload.dataset.schema
-    strides = np.ones(len(schema.classes), np.intp)
+    strides = np.ones(dataset.label_count, np.intp)
     if schema.image:
         count = 1000
     else:
-        count = min(ROWS_IN_ALL, CELLS_IN_ALL // len(schema.classes)) // len(schema.columns)
+        count = min(ROWS_IN_ALL, CELLS_IN_ALL // schema.outputs) // len(schema.columns)
         count, sizes = min(2000, max(100, count)), dataset.class_counts(split.held_out)
         # Common classes are thinned, or the sample would hold next to none of a rare one.
         strides = np.sqrt(sizes / sizes[sizes > 0].min()).round().astype(np.intp)

@@ -1,6 +1,6 @@
 """The typed files that `train`, `evaluate` and `compare` leave for the stages after them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal
 
@@ -17,12 +17,10 @@ from bakeoff.config.files import (
 )
 from bakeoff.estimators.base import Layer
 from bakeoff.serving.cells import Array
-from bakeoff.statistics.metric import Predictions, Scores
+from bakeoff.statistics.metric import AnyPredictions, NumericPredictions, Predictions, Scores
 from bakeoff.statistics.ranking import Standing
-from bakeoff.tasks.classification.goal import Goal
 from bakeoff.tasks.classification.scores import ConfusionMatrix
-
-ARRAYS = ("labels", "predicted", "probabilities", "floor")
+from bakeoff.tasks.goal import Goal
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Training:
     parameters: int = 0  # Trainable weights, or tree nodes.
     temperature: float = 1.0
     layers: list[Layer] = field(default_factory=list)
-    # Each has epoch, loss, accuracy, validation_loss and validation_accuracy; of the first fold.
+    # Each has epoch, loss, and accuracy or rmse; and these with validation_. Of the first fold.
     curves: list[dict[str, float]] = field(default_factory=list)
     # For images: held-out accuracy by the number of pixels moved, from "0" up.
     shifted: dict[str, float] = field(default_factory=dict)
@@ -47,6 +45,7 @@ class Training:
     support: str | None = None  # The column that carries nearly all of its skill, if one does.
     goal: Goal = field(default_factory=Goal)
     weights: dict[str, float] = field(default_factory=dict)  # A blend's, by variant.
+    log_weight: float = 0.0  # For regression: of the fit that learned the target's logarithm.
     inputs: str = ""  # The digest by which a blend knows that this result is current.
 
 
@@ -61,12 +60,12 @@ def load_training(name: str, parent: Path = layout.MODELS) -> Training:
 
 @dataclass(frozen=True)
 class Trained:
-    """models/NAME/predictions.npz. All probabilities are calibrated."""
+    """models/NAME/predictions.npz. All outputs are calibrated."""
 
-    rows: Array  # A few training rows, on which the export is checked against `probabilities`.
-    probabilities: Array
-    held_out: Array  # Probabilities by repeat, over `Split.held_out`; see `cross_fitted`.
-    predicted: Array  # Their classes.
+    rows: Array  # A few training rows, on which the export is checked against `outputs`.
+    outputs: Array
+    held_out: Array  # Outputs by repeat, over `Split.held_out`; see `cross_fitted`.
+    predicted: Array  # Their classes or values.
     blendable: Array  # The same rows, calibrated as the exported model is.
     probed: Array  # See `Probes.run`.
 
@@ -133,8 +132,8 @@ def load_confusion(name: str) -> Confusion:
 class Evaluation:
     """reports/variants/NAME/predictions.npz."""
 
-    validation: list[Predictions]  # One a repeat, each over `Split.held_out`.
-    test: Predictions
+    validation: list[AnyPredictions]  # One a repeat, each over `Split.held_out`.
+    test: AnyPredictions
 
 
 def save_evaluation(name: str, evaluation: Evaluation) -> None:
@@ -142,18 +141,19 @@ def save_evaluation(name: str, evaluation: Evaluation) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     parts = {f"validation_{repeat}": part for repeat, part in enumerate(evaluation.validation)}
     arrays = {
-        f"{part}_{column}": getattr(predictions, column)
+        f"{part}_{column}": values
         for part, predictions in (parts | {"test": evaluation.test}).items()
-        for column in ARRAYS
+        for column, values in vars(predictions).items()
     }
     np.savez(folder / "predictions.npz", allow_pickle=False, **arrays)
 
 
 def load_evaluation(name: str) -> Evaluation:
     with np.load(layout.VARIANT_REPORTS / name / "predictions.npz") as arrays:
-        repeats = len(arrays) // len(ARRAYS) - 1
+        kind = Predictions if "test_labels" in arrays else NumericPredictions
+        repeats = len(arrays) // len(fields(kind)) - 1
         *validation, test = (
-            Predictions(*(arrays[f"{part}_{column}"][()] for column in ARRAYS))
+            kind(*(arrays[f"{part}_{column.name}"][()] for column in fields(kind)))
             for part in (*(f"validation_{repeat}" for repeat in range(repeats)), "test")
         )
     return Evaluation(validation, test)

@@ -30,7 +30,7 @@ def delete_checkpoints(name: str) -> None:
 
 def save_fold(checkpoint: Checkpoint, result: FoldResult) -> None:
     probed = [] if result.probed is None else [result.probed]
-    checkpoint.save(State(result.curves, [result.probabilities, *probed]))
+    checkpoint.save(State(result.curves, [result.outputs, *probed]))
 
 
 def load_fold(checkpoint: Checkpoint) -> FoldResult | None:

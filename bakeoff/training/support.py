@@ -12,21 +12,8 @@ from bakeoff.serving.cells import Array
 from bakeoff.training.results import Training
 
 
-def sole_support(
-    names: Sequence[str], probabilities: Array, labels: Array, trained: Array
-) -> str | None:
-    """`probabilities` has the rows with each column shuffled in turn, and last the rows whole.
-    `trained` counts the training rows of each class.
-
-    Skill is how much likelier a model finds each row's own class than that class at large.
-    """
-    # As if the classes were even: a rare one's probability would exaggerate the strongest column.
-    probabilities = probabilities / np.maximum(trained, 1)
-    probabilities /= probabilities.sum(axis=2, keepdims=True)
-    sizes = np.bincount(labels)
-    weights = 1 / (sizes[labels] * np.count_nonzero(sizes))  # A rare class counts in full.
-    at_large = np.einsum("r,crk->ck", weights, probabilities)[:, labels]
-    gains = probabilities[:, np.arange(len(labels)), labels] - at_large
+def sole_support(names: Sequence[str], gains: Array, weights: Array) -> str | None:
+    """`gains` has the rows' skill with each column shuffled in turn, and last with none."""
     *shuffled, whole = (gains @ weights).tolist()
     if whole <= 4 * math.sqrt(np.sum((weights * (gains[-1] - whole)) ** 2)):
         return None

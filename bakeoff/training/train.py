@@ -12,13 +12,14 @@ import numpy as np
 from bakeoff.config import layout
 from bakeoff.config.process import note
 from bakeoff.config.progress import progress
-from bakeoff.estimators.base import Diverged, FitData, Layer, Unexportable, Workload
+from bakeoff.estimators.base import Diverged, FitData, Unexportable, Workload, derived_seed
 from bakeoff.estimators.checkpoint import Checkpoint
 from bakeoff.estimators.embedding_cache import backbone_folder
-from bakeoff.estimators.graphs import join
+from bakeoff.estimators.graphs import blend
 from bakeoff.estimators.keras.settings import Custom
 from bakeoff.estimators.variants import Blend, Variant, backbones_of, check_suits, members_of
 from bakeoff.params import Params
+from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.training import resume, reuse
 from bakeoff.training.blend import blend_variants
 from bakeoff.training.embedding import embed_for_training
@@ -32,7 +33,6 @@ from bakeoff.training.trainer import (
     FoldResult,
     Trainer,
     check_exportable,
-    derived_seed,
     load_workload,
 )
 
@@ -92,25 +92,24 @@ def _result_of(params: Params, workload: Workload, name: str) -> Path:
 def _export(trainer: Trainer, repeats: list[list[FoldResult]], folder: Path) -> Training:
     workload, variant = trainer.workload, trainer.variant
     sources = Sources(
-        [np.concatenate([fold.probabilities for fold in folds])[None] for folds in repeats],
-        trainer.predict(workload.dataset.rows.take(rows_to_check(workload)))[None],
-        np.concatenate([fold.probed for fold in repeats[0]], axis=1)[None],
+        [trainer.by_source(np.concatenate([fold.outputs for fold in folds])) for folds in repeats],
+        trainer.by_source(trainer.predict(workload.dataset.rows.take(rows_to_check(workload)))),
+        trainer.by_source(np.concatenate([fold.probed for fold in repeats[0]], axis=1)),
     )
     folder.mkdir(parents=True, exist_ok=True)
-    graphs = []
-    layers: list[Layer] = []
-    for number, estimator in enumerate(trainer.estimators, 1):
-        member = f"member-{number}" if len(trainer.estimators) > 1 else ""
-        graphs.append(estimator.export(folder / (member or "model")))
-        layers += [replace(row, name=f"{member} {row.name}".strip()) for row in estimator.layers()]
     head = fit_head(workload, variant, sources.held_out[0], slice(None))
-    graph = join(graphs, len(workload.dataset.schema.classes))
+    kept = [source for source, weight in zip(trainer.sources, head.weights, strict=True) if weight]
+    graphs = [source.export(folder / "model") for source in kept]
+    graph, layers = graphs[0], [layer for source in kept for layer in source.layers()]
+    if len(kept) > 1:
+        graph = blend(graphs, [NumericOutput(1.0)] * len(kept), head.weights.tolist())
     backbones = backbones_of(variant, workload)
     link_backbones(backbones.values(), backbone_folder(), folder)
     return replace(
         export_model(workload, variant, sources, head, graph, layers, backbones, folder),
         recipe=recipe_of(workload, variant),
         curves=repeats[0][0].curves,
+        log_weight=round(trainer.log_weight(head.weights), 3),
         device=trainer.device,
     )
 

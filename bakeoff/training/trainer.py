@@ -1,38 +1,36 @@
 """Fit a variant on one fold. Stages, searches and clusters use this."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from bakeoff.config.errors import UserError
 from bakeoff.data.dataset import load_dataset
 from bakeoff.data.normalize import load_encoders
 from bakeoff.data.split import load_split
-from bakeoff.estimators.base import FitData, Point, Workload
+from bakeoff.estimators.base import Estimator, FitData, Point, Workload
 from bakeoff.estimators.checkpoint import Checkpoint
+from bakeoff.estimators.combined import Mean, Rescaled
 from bakeoff.estimators.variants import Variant, backbones_of, members_of
 from bakeoff.params import Params
 from bakeoff.serving.cells import Array
 from bakeoff.serving.schema import Rows
+from bakeoff.tasks.regression.scales import may_repay_a_log
 from bakeoff.training.probes import plan_probes
 
 
 @dataclass(frozen=True)
 class FoldResult:
-    probabilities: Array  # Of the fold's validation rows, not yet calibrated.
+    outputs: Array  # Of the fold's validation rows: see `Trainer.predict`.
     curves: list[Point] = field(default_factory=list)
     probed: Array | None = None  # See `Probes.run`.
 
 
 def load_workload(params: Params) -> Workload:
     dataset, split = load_dataset(), load_split()
-    goal = params.goal(dataset.schema.classes, dataset.class_counts(split.train))
+    goal = params.goal_for(dataset, split.train)
     return Workload(dataset, split, *load_encoders(len(split.folds)), params.threads, goal)
-
-
-def derived_seed(seed: int, *place: int) -> int:
-    """An unrelated seed for each repeat, fold or member, so that seeds 1 and 2 share no fit."""
-    return int(np.random.SeedSequence(seed, spawn_key=place).generate_state(1)[0] >> 1)
 
 
 class Trainer:
@@ -41,28 +39,33 @@ class Trainer:
     def __init__(self, workload: Workload, variant: Variant) -> None:
         self.workload = workload
         self.variant = variant
-        self.estimators = [member.estimator(workload) for member in members_of(variant)]
+        self.estimators: list[Estimator] = []
+        self.sources: list[Estimator] = []  # One, or one for each scale of a numeric target.
+        for log in _scales(workload, variant):
+            members = [member.estimator(workload) for member in members_of(variant)]
+            mean = Mean(members, workload.dataset.schema.outputs)
+            self.estimators += members
+            self.sources.append(mean if log is None else Rescaled(mean, workload.goal, log=log))
 
     def fit(self, data: FitData) -> None:
-        count = len(self.estimators)
-        for index, estimator in enumerate(self.estimators):
-            estimator.fit(
-                replace(
-                    data,
-                    seed=derived_seed(data.seed, index),
-                    watch=None if index else data.watch,  # The first member draws the curves.
-                    progress=lambda share, done=index: data.progress((done + share) / count),  # type: ignore[misc]
-                )
-            )
+        for index, source in enumerate(self.sources):
+            source.fit(data.as_part(index, len(self.sources)))
 
     @property
     def device(self) -> str:
         return next((one.device for one in self.estimators if one.device != "CPU"), "CPU")
 
     def predict(self, rows: Rows) -> Array:
-        return np.asarray(
-            np.mean([estimator.predict(rows) for estimator in self.estimators], axis=0)
-        )
+        """The sources' outputs side by side, not yet calibrated."""
+        return np.hstack([source.predict(rows) for source in self.sources])
+
+    def by_source(self, outputs: Array) -> Array:
+        """What `predict` gave, with a first axis of sources."""
+        return np.stack(np.split(outputs, len(self.sources), axis=-1))
+
+    def log_weight(self, weights: Array) -> float:
+        """Of these weights of the sources, the one that goes to the target's logarithm."""
+        return float(weights[-1]) if _scales(self.workload, self.variant)[-1] else 0.0
 
     def fit_fold(
         self,
@@ -82,12 +85,26 @@ class Trainer:
             watch = curves.append
         rows = fold.train, fold.validation
         self.fit(FitData(dataset, encoder, *rows, seed, watch, progress, checkpoint))
-        probabilities = self.predict(dataset.rows.take(fold.validation))
+        outputs = self.predict(dataset.rows.take(fold.validation))
         if not describe:
-            return FoldResult(probabilities)
+            return FoldResult(outputs)
         embeds = bool(backbones_of(self.variant, self.workload))
         probed = plan_probes(self.workload).run(self.predict, index, embeds)
-        return FoldResult(probabilities, curves, probed)
+        return FoldResult(outputs, curves, probed)
+
+
+def _scales(workload: Workload, variant: Variant) -> list[bool | None]:
+    """Whether each source learns the target's logarithm; None for classes."""
+    if not workload.dataset.schema.is_regression:
+        return [None]
+    targets = workload.dataset.targets[workload.split.train]
+    if variant.log_target and targets.min() < 0:
+        raise UserError(
+            f"log_target needs a target that is never negative; found {targets.min():g}."
+        )
+    if variant.log_target is None and may_repay_a_log(targets):
+        return [False, True]
+    return [bool(variant.log_target)]
 
 
 def check_exportable(workload: Workload, variant: Variant) -> None:

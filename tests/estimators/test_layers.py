@@ -47,8 +47,8 @@ def test_a_later_fold_does_not_keep_the_statistics_of_the_first(custom_folder):
     workload = images(SHAPE, 30, folds=2)
     keys = write_network(custom_folder, "adapted(shape)")
     trainer, _ = fitted(workload, seed=1, **keys)
-    second = trainer.fit_fold(1, seed=2).probabilities
-    assert np.array_equal(second, Trainer(workload, variant(**keys)).fit_fold(1, 2).probabilities)
+    second = trainer.fit_fold(1, seed=2).outputs
+    assert np.array_equal(second, Trainer(workload, variant(**keys)).fit_fold(1, 2).outputs)
     check_export_agrees(trainer, custom_folder)
 
 

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_iris
 
+from bakeoff.estimators.base import derived_seed
 from bakeoff.estimators.keras import loop
 from bakeoff.estimators.keras.backend import keras
 from bakeoff.estimators.keras.loop import epoch_batches, learning_rates
 from bakeoff.estimators.keras.networks import build_network, dropout
-from bakeoff.training.trainer import derived_seed
 from tests.workloads import fitted, variant, workload_of
 
 PERCEPTRON = {
@@ -114,8 +114,8 @@ def test_a_reused_graph_starts_from_scratch():
     trainer, first = fitted(workload, seed=1, **keys)
     other = trainer.fit_fold(0, seed=2)
     again = trainer.fit_fold(0, seed=1)
-    assert np.array_equal(first.probabilities, again.probabilities)
-    assert not np.allclose(first.probabilities, other.probabilities)
+    assert np.array_equal(first.outputs, again.outputs)
+    assert not np.allclose(first.outputs, other.outputs)
     assert trainer.estimators[0]._loop._run.experimental_get_tracing_count() == 1
 
 
@@ -125,7 +125,7 @@ def test_early_stopping_never_looks_at_validation_rows():
     trainer, result = fitted(workload, early_stopping=3, **keys)
     assert 3 < len(result.curves) < 30
     workload.dataset.labels[workload.split.held_out] = 0
-    assert np.array_equal(trainer.fit_fold(0, 0).probabilities, result.probabilities)
+    assert np.array_equal(trainer.fit_fold(0, 0).outputs, result.outputs)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -25,7 +25,7 @@ from tests.workloads import exported, fitted, images, table, variant, workload_o
 def check_learns_and_exports(workload, keys, folder):
     trainer, result = fitted(workload, **keys)
     dataset, rows = workload.dataset, workload.split.held_out
-    assert np.mean(result.probabilities.argmax(axis=1) == dataset.labels[rows]) > 0.9
+    assert np.mean(result.outputs.argmax(axis=1) == dataset.labels[rows]) > 0.9
     session = onnxruntime.InferenceSession(exported(trainer, folder).SerializeToString())
     feed = {
         spec.name: workload.final_encoder.encode(dataset.schema, dataset.rows.take(rows), spec.name)
@@ -35,7 +35,7 @@ def check_learns_and_exports(workload, keys, folder):
         None, {name: values.astype(np.float32) for name, values in feed.items()}
     )[0]
     calibrate = ClassOutput(dataset.schema.classes, 0.7).calibrate
-    np.testing.assert_allclose(calibrate(predictions), calibrate(result.probabilities), atol=1e-4)
+    np.testing.assert_allclose(calibrate(predictions), calibrate(result.outputs), atol=1e-4)
     return trainer, result
 
 
@@ -69,7 +69,7 @@ def test_the_documented_custom_model(ending, custom_folder):
     keys = {"model": "custom", "function": "wide.build", "options": {"units": 16}, "epochs": 30}
     trainer, result = check_learns_and_exports(images(), keys, custom_folder)
     assert sum(layer.parameters for layer in trainer.estimators[0].layers()) == 145 * 16 + 17 * 3
-    assert result.probabilities.max() > 0.9  # A second softmax would cap this at 0.58.
+    assert result.outputs.max() > 0.9  # A second softmax would cap this at 0.58.
 
 
 def test_custom_model_with_the_wrong_output_is_named(custom_folder):
@@ -86,7 +86,7 @@ def test_keras_file_loads_without_bakeoff_layers_or_a_clock(tmp_path):
     rows = workload.dataset.rows.take(workload.split.held_out)
     features = workload.final_encoder.encode(workload.dataset.schema, rows, "robust")
     loaded = keras.saving.load_model(tmp_path / "0.keras")
-    np.testing.assert_allclose(loaded(features), result.probabilities, atol=1e-5)
+    np.testing.assert_allclose(loaded(features), result.outputs, atol=1e-5)
     assert b"date" not in zipfile.Path(Path(tmp_path / "0.keras"), "metadata.json").read_bytes()
 
 
@@ -114,7 +114,7 @@ def noisy_table(rng, rows, logits):
 def held_out_auc(workload, **keys):
     trainer, result = fitted(workload, **keys)
     labels = workload.dataset.labels[workload.split.held_out]
-    return roc_auc_score(labels, result.probabilities[:, 1]), trainer.estimators[0].layers()
+    return roc_auc_score(labels, result.outputs[:, 1]), trainer.estimators[0].layers()
 
 
 def test_tabular_does_not_memorise_a_noisy_table(rng):
@@ -140,9 +140,7 @@ def test_a_class_that_a_fit_lacks_keeps_its_column(model):
     _, result = fitted(
         replace(workload, split=replace(workload.split, folds=[lacking])), model=model
     )
-    assert (
-        result.probabilities.shape[1] == 3 and not (result.probabilities.argmax(axis=1) == 1).any()
-    )
+    assert result.outputs.shape[1] == 3 and not (result.outputs.argmax(axis=1) == 1).any()
 
 
 def test_shifting_hurts_a_model_that_reads_positions():

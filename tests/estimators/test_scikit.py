@@ -65,7 +65,7 @@ def check_served(workload, keys, folder):
         for form in (given.name for given in session.get_inputs())
     }
     (served,) = session.run(None, {form: x.astype(np.float32) for form, x in feed.items()})
-    np.testing.assert_allclose(served, result.probabilities, atol=EXPORT_TOLERANCE)
+    np.testing.assert_allclose(served, result.outputs, atol=EXPORT_TOLERANCE)
     np.testing.assert_allclose(served.sum(axis=1), 1, atol=1e-4)
     assert served.min() >= np.float32(1e-6)
     assert all(layer.parameters for one in trainer.estimators for layer in one.layers())
@@ -142,7 +142,7 @@ def test_class_weight_and_rows_per_class_reach_the_fit():
     workload = table()
     weights = {workload.dataset.schema.classes[2]: 8}
     keys = named("DummyClassifier", rows_per_class=5, class_weight=weights)
-    np.testing.assert_allclose(fitted(workload, **keys)[1].probabilities[0], [0.1, 0.1, 0.8])
+    np.testing.assert_allclose(fitted(workload, **keys)[1].outputs[0], [0.1, 0.1, 0.8])
 
 
 @pytest.mark.parametrize(

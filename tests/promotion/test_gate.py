@@ -6,8 +6,8 @@ import pytest
 from bakeoff.promotion.gate import fewest_decisive_rows, judge
 from bakeoff.statistics.metric import Predictions
 from bakeoff.statistics.spending import error_to_spend
-from bakeoff.tasks.classification.goal import NEED_A_POSITIVE
 from bakeoff.tasks.classification.metrics import ACCURACY, LOG_LOSS
+from bakeoff.tasks.goal import NEED_A_POSITIVE
 from benchmarks.gate_simulation import in_turn, rates, scenarios
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

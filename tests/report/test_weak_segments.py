@@ -5,7 +5,7 @@ import pytest
 from bakeoff.report.segments import segments_of
 from bakeoff.report.weak_segments import find_weak_segments
 from bakeoff.statistics.metric import Predictions
-from bakeoff.tasks.classification.goal import Goal
+from bakeoff.tasks.goal import Goal
 from tests.workloads import dataset_of
 
 METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "f1", "log_loss", "roc_auc")

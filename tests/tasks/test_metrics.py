@@ -8,9 +8,9 @@ from sklearn import metrics as oracle
 
 from bakeoff.statistics.intervals import interval
 from bakeoff.statistics.metric import Predictions
-from bakeoff.tasks.classification.goal import Goal
 from bakeoff.tasks.classification.metrics import ACCURACY, LOG_LOSS, ROC_AUC
 from bakeoff.tasks.classification.scores import summarize
+from bakeoff.tasks.goal import Goal
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
 

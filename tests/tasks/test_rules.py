@@ -9,10 +9,9 @@ from scipy.special import expit, softmax
 
 from bakeoff.config.errors import UserError
 from bakeoff.promotion.gate import judge
-from bakeoff.serving.class_output import ClassOutput
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks.classification.calibration import fit_output
-from bakeoff.tasks.classification.goal import Goal, settle_goal
+from bakeoff.tasks.goal import Goal, Setting, settle_goal
 from bakeoff.training.heads import fit_head
 from bakeoff.training.probes import plan_probes
 from tests.workloads import fitted, params_of, workload_of
@@ -29,7 +28,7 @@ def rare_table(rng, rows=24_000):
 
 def trained(workload, **keys):
     trainer, result = fitted(workload, **keys)
-    head = fit_head(workload, trainer.variant, result.probabilities[None], slice(None))
+    head = fit_head(workload, trainer.variant, result.outputs[None], slice(None))
     fresh = trainer.predict(workload.dataset.rows.take(workload.split.test))
     return head.output, head.output.calibrate(fresh), result
 
@@ -89,8 +88,8 @@ def test_no_other_rule_does_clearly_better(rng, metric, shares, positive):
     evidence = rng.normal(size=(len(labels), classes)) + np.eye(classes)[labels]
     truth = softmax(evidence + np.log(shares), axis=1)
     goal = Goal(metric, positive, [[0, 1, 1], [4, 0, 2], [20, 3, 0]] if metric == "cost" else None)
-    start, sizes = ClassOutput(list("abc")[:classes]), np.bincount(labels)
-    output = fit_output(start, goal, truth, labels, sizes, np.zeros(classes), True)
+    setting = Setting(goal, list("abc")[:classes], labels, True, None, np.zeros(classes))
+    output = fit_output(setting, truth, labels)
 
     def merit(predicted):
         return goal.metric.merit(goal.metric.score(Predictions(labels, predicted, truth)))
@@ -101,9 +100,9 @@ def test_no_other_rule_does_clearly_better(rng, metric, shares, positive):
 
 
 def test_a_threshold_that_the_user_set_stays(model):
-    held_out, given = model(np.arange(200) % 2, 1, 2), ClassOutput(["a", "b"], threshold=0.9)
-    parts = held_out.probabilities, held_out.labels, np.array([90, 10]), np.zeros(2), True
-    assert fit_output(given, Goal("f1", 1), *parts).threshold == 0.9
+    held_out, trained = model(np.arange(200) % 2, 1, 2), np.repeat([0, 1], [90, 10])
+    setting = Setting(Goal("f1", 1), ["a", "b"], trained, True, 0.9, np.zeros(2))
+    assert fit_output(setting, held_out.probabilities, held_out.labels).threshold == 0.9
 
 
 def test_the_gate_lets_costs_trade_one_recall_for_another(erring):

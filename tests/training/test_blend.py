@@ -10,7 +10,6 @@ from bakeoff.config.errors import UserError
 from bakeoff.params import load_params
 from bakeoff.project.tuning import tune
 from bakeoff.promotion.promote import rollback
-from bakeoff.tasks.classification.blending import blend_weights
 from bakeoff.tasks.classification.metrics import ROC_AUC
 from bakeoff.tracking.lineage import lineages_of
 from bakeoff.training.heads import cross_fitted, fit_head
@@ -30,7 +29,8 @@ def two_classes(second):
 def test_the_weights_of_a_true_mix_are_found_and_idle_variants_dropped(rng):
     sources = rng.beta(0.3, 0.3, (3, 20_000))
     labels = (rng.random(20_000) < 0.7 * sources[0] + 0.3 * sources[2]).astype(int)
-    weights = blend_weights(two_classes(sources), labels)
+    workload = workload_of(pd.DataFrame({"x": np.arange(20_000.0)}), labels)
+    weights = fit_head(workload, variant(model="linear"), two_classes(sources), slice(None)).weights
     assert weights == pytest.approx([0.7, 0, 0.3], abs=0.02) and weights[1] == 0
 
 
@@ -42,7 +42,7 @@ def test_its_score_comes_from_rows_that_did_not_choose_its_weights(rng):
     for _ in range(10):
         sources = two_classes(rng.beta(0.5, 0.5, (15, 120)))
         (predictions,) = cross_fitted(workload, blend, [sources])
-        own = fit_head(workload, blend, sources, slice(None)).probabilities(sources)
+        own = fit_head(workload, blend, sources, slice(None)).outputs(sources)
         honest.append(ROC_AUC.score(predictions))
         flattered.append(ROC_AUC.score(type(predictions)(labels, own.argmax(axis=1), own)))
     assert np.mean(honest) < 0.53 and np.mean(flattered) > 0.57

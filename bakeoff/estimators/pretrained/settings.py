@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat
 
 from bakeoff.config.errors import UserError
 from bakeoff.estimators import base
-from bakeoff.estimators.logistic import LogisticEstimator
+from bakeoff.estimators.linear_estimator import LinearEstimator
 from bakeoff.estimators.pretrained.sources import local_files
 from bakeoff.serving.embedding import Backbone
 from bakeoff.serving.schema import Schema
@@ -16,7 +16,7 @@ Paths = Annotated[list[str], BeforeValidator(lambda own: [own] if isinstance(own
 
 
 class Pretrained(base.SingleModel):
-    """Logistic regression on a frozen backbone's embeddings, and on all that `linear` reads."""
+    """A linear model on a frozen backbone's embeddings, and on all that `linear` reads."""
 
     LIBRARIES = ("PIL.Image", "scipy.sparse", "tokenizers")
 
@@ -46,7 +46,7 @@ class Pretrained(base.SingleModel):
     l2: PositiveFloat = Field(1.0, description="The head's L2 penalty.")
 
     def estimator(self, workload: base.Workload) -> base.Estimator:
-        return LogisticEstimator(self, self.l2, workload)
+        return LinearEstimator(self, self.l2, workload)
 
     def search_space(self) -> base.SearchSpace:
         return {"l2": base.log_range(0.03, 100.0)}

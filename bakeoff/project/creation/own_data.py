@@ -26,7 +26,7 @@ from bakeoff.project.creation.survey import surveyed
 from bakeoff.project.template import README, template_files
 from bakeoff.promotion.gate import fewest_decisive_rows
 from bakeoff.statistics.spending import error_to_spend
-from bakeoff.tasks.classification.goal import settle_goal
+from bakeoff.tasks.goal import settle_goal
 from bakeoff.tasks.table import METRICS
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from bakeoff.serving.class_output import ClassOutput, logits_of
 from bakeoff.statistics.metric import Floats, Integers, Predictions
 from bakeoff.tasks.classification.decision import HAVE_A_RULE, with_rule
-from bakeoff.tasks.classification.goal import Goal
+from bakeoff.tasks.goal import Setting
 
 BINS = 10
 LARGEST_TEMPERATURE = 4.0  # the smallest is its inverse
@@ -26,20 +26,11 @@ class Bin(NamedTuple):
     rows: int
 
 
-def fit_output(
-    given: ClassOutput,
-    goal: Goal,
-    raw: Floats,
-    labels: Integers,
-    sizes: Integers,
-    tilt: Floats,
-    calibrate: bool | None,
-) -> ClassOutput:
-    """From a model's raw output on held-out rows, and the `sizes` of the classes in training.
-
-    `tilt` is the logarithm of how much training overstated each class, by weights or by sampling.
-    """
-    shares, tilt = np.maximum(sizes, 1) / sizes.sum(), tilt - tilt.mean()
+def fit_output(setting: Setting, raw: Floats, labels: Integers) -> ClassOutput:
+    """From a model's raw output on held-out rows."""
+    given, goal = ClassOutput(setting.classes, threshold=setting.threshold), setting.goal
+    sizes, calibrate = np.bincount(setting.trained, minlength=len(given.classes)), setting.calibrate
+    shares, tilt = np.maximum(sizes, 1) / sizes.sum(), setting.tilt - setting.tilt.mean()
     output = replace(given, positive=goal.positive, offsets=_stored(-tilt))
     if calibrate or (calibrate is None and goal.metric_name in HAVE_A_RULE):
         # Laplace's smoothing: the rows never rule out a class. It bounds what a mistake can cost.

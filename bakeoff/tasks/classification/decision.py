@@ -10,7 +10,7 @@ import numpy as np
 
 from bakeoff.serving.class_output import ClassOutput
 from bakeoff.statistics.metric import Floats
-from bakeoff.tasks.classification.goal import Goal
+from bakeoff.tasks.goal import Goal
 
 # For any other metric, the most probable class is predicted.
 HAVE_A_RULE = ("balanced_accuracy", "macro_f1", "f1", "average_precision", "cost")

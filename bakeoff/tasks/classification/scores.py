@@ -9,8 +9,8 @@ from bakeoff.statistics.bounds import unit_numbers
 from bakeoff.statistics.intervals import clopper_pearson, interval, paired_difference
 from bakeoff.statistics.metric import Floats, Integers, Metric, Predictions, Scores
 from bakeoff.tasks.classification.calibration import calibration_error
-from bakeoff.tasks.classification.goal import Goal
 from bakeoff.tasks.classification.metrics import ACCURACY, class_metrics, curve_areas
+from bakeoff.tasks.goal import Goal
 
 LARGE_RECALL_FALL = 0.1
 
@@ -127,6 +127,18 @@ def curve_point(
     weights = None if class_weights is None else class_weights[labels]
     loss = np.average(-np.log(np.maximum(true, 1e-15)), weights=weights)
     return {"loss": float(loss), "accuracy": float(np.mean(probabilities.argmax(axis=1) == labels))}
+
+
+def skill(probabilities: Floats, labels: Integers, trained: Integers) -> tuple[Floats, Floats]:
+    """How much likelier each row's own class is found than that class at large."""
+    # As if the classes were even: a rare one's probability would exaggerate the strongest column.
+    counts = np.bincount(trained, minlength=probabilities.shape[2])
+    probabilities = probabilities / np.maximum(counts, 1)
+    probabilities /= probabilities.sum(axis=2, keepdims=True)
+    sizes = np.bincount(labels)
+    weights = 1 / (sizes[labels] * np.count_nonzero(sizes))  # A rare class counts in full.
+    at_large = np.einsum("r,crk->ck", weights, probabilities)[:, labels]
+    return probabilities[:, np.arange(len(labels)), labels] - at_large, weights
 
 
 def recall_fall(

@@ -20,12 +20,12 @@ from pydantic import ValidationError
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.config.sections import Range, describe_problems
+from bakeoff.estimators.base import derived_seed
 from bakeoff.params import Params
 from bakeoff.tasks.table import METRICS
 from bakeoff.training.executors.local import Executor
 from bakeoff.training.search.space import Draw, Space, is_whole
 from bakeoff.training.search.trials import Trial, TrialResult, append_trial, read_trials, run_trial
-from bakeoff.training.trainer import derived_seed
 
 SECONDS_BETWEEN_POLLS = 2  # A worker that joins gets a trial within this time.
 TRIALS_TO_JUDGE_BY = 4

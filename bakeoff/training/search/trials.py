@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.config.files import digest_of_files, digest_of_value
-from bakeoff.estimators.base import Diverged, SingleModel, Workload
+from bakeoff.estimators.base import Diverged, SingleModel, Workload, derived_seed
 from bakeoff.estimators.variants import Variant
 from bakeoff.params import Params
 from bakeoff.serving.cells import Array
@@ -24,7 +24,7 @@ from bakeoff.statistics.metric import Metric
 from bakeoff.training.executors.local import WorkerState
 from bakeoff.training.heads import cross_fitted
 from bakeoff.training.search.space import Draw, Space
-from bakeoff.training.trainer import derived_seed
+from bakeoff.training.trainer import Trainer
 
 # Checkpoints count in hundredths of a fit: these within the first, then after fit 1, 2, 4, ...
 WITHIN_FIRST_FIT = (20, 50)
@@ -49,10 +49,11 @@ def run_trial(
     metric = state.workload.goal.metric
     checkpoints: list[tuple[int, float]] = []
     midway = isinstance(variant, SingleModel) and variant.CAN_PREDICT_MIDWAY
+    midway &= len(trainer.sources) == 1
     ahead = list(WITHIN_FIRST_FIT) if midway else []
 
     def check(step: int, repeats: list[list[Array]]) -> None:
-        value = _score(metric, variant, state.workload, repeats)
+        value = _score(metric, trainer, repeats)
         checkpoints.append((step, value))
         if metric.merit(value) < bars.get(step, -math.inf):
             raise _Pruned
@@ -71,21 +72,20 @@ def run_trial(
             if fold == 0:
                 repeats.append([])
             seed = derived_seed(params.seed, repeat, fold)
-            repeats[-1].append(trainer.fit_fold(fold, seed, progress=progress).probabilities)
+            repeats[-1].append(trainer.fit_fold(fold, seed, progress=progress).outputs)
             ahead.clear()
     except _Pruned:
         return TrialResult("stopped", checkpoints[-1][1], checkpoints)
     except Diverged:
         return TrialResult("diverged", None, [])
-    return TrialResult("finished", _score(metric, variant, state.workload, repeats), checkpoints)
+    return TrialResult("finished", _score(metric, trainer, repeats), checkpoints)
 
 
-def _score(
-    metric: Metric, variant: Variant, workload: Workload, repeats: list[list[Array]]
-) -> float:
+def _score(metric: Metric, trainer: Trainer, repeats: list[list[Array]]) -> float:
     """The mean over repeats, each on as many folds as it has reached."""
-    held_out = [np.concatenate(folds)[None] for folds in repeats]
-    return statistics.fmean(map(metric.score, cross_fitted(workload, variant, held_out)))
+    held_out = [trainer.by_source(np.concatenate(folds)) for folds in repeats]
+    finished = cross_fitted(trainer.workload, trainer.variant, held_out)
+    return statistics.fmean(map(metric.score, finished))
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Trial:
 def search_digest(params: Params, space: Space, workload: Workload, code: str) -> str:
     """Of all that the scores follow from. `code` stands for the training code."""
     dataset, rows = workload.dataset, hashlib.sha256()
-    arrays = [dataset.rows.numbers, dataset.rows.codes, dataset.labels]
+    arrays = [dataset.rows.numbers, dataset.rows.codes, dataset.targets]
     arrays += [array for array in (dataset.units, dataset.times) if array is not None]
     arrays += [rows for fold in workload.split.folds for rows in (fold.train, fold.validation)]
     for array in arrays:

@@ -38,7 +38,7 @@ def test_nothing_of_the_test_rows_is_in_what_travels(folds):
 def test_fits_are_the_same_without_the_test_rows(keys):
     workload = workload_with_secrets(folds=3)
     whole, dropped = (
-        Trainer(sent, variant(**keys)).fit_fold(1, seed=5).probabilities
+        Trainer(sent, variant(**keys)).fit_fold(1, seed=5).outputs
         for sent in (workload, drop_test_rows(workload))
     )
     assert whole.tobytes() == dropped.tobytes()

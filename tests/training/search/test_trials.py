@@ -7,7 +7,7 @@ from bakeoff.config.errors import UserError
 from bakeoff.config.files import digest_of_value
 from bakeoff.params import parse_params
 from bakeoff.pipeline.cache_keys import train_keys
-from bakeoff.tasks.classification.goal import Goal
+from bakeoff.tasks.goal import Goal
 from bakeoff.training.executors.local import WorkerState, drop_test_rows, in_this_process
 from bakeoff.training.search.space import space_of
 from bakeoff.training.search.study import run_trials

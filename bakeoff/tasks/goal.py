@@ -1,4 +1,4 @@
-"""What a project asks of its classifiers: the metric, the class looked for, and mistakes' costs."""
+"""What a project asks of its models: the metric, the class looked for, and mistakes' costs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bakeoff.config.errors import UserError, did_you_mean, listed
+from bakeoff.serving.cells import Array
 from bakeoff.serving.columns.category import level_key
 from bakeoff.statistics.metric import Integers, Metric
 from bakeoff.tasks.classification.metrics import class_metrics
+from bakeoff.tasks.regression.metrics import NUMERIC_METRICS
 
 ClassName = str | bool  # YAML reads `true` as a boolean.
 NEED_A_POSITIVE = ("f1", "average_precision")
@@ -23,7 +25,20 @@ class Goal:
     @property
     def metric(self) -> Metric:
         metrics = class_metrics(1 if self.positive is None else self.positive, self.costs)
+        metrics += NUMERIC_METRICS
         return next(metric for metric in metrics if metric.name == self.metric_name)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All but the held-out rows that a model's output is fitted by."""
+
+    goal: Goal
+    classes: list[str]
+    trained: Array  # The targets of the training rows.
+    calibrate: bool | None
+    threshold: float | None
+    tilt: Array  # The logarithm of how much training overstated each class.
 
 
 def settle_goal(

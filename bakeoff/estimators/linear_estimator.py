@@ -1,4 +1,4 @@
-"""Logistic regression on numbers, categories, n-grams and embeddings."""
+"""Logistic or ridge regression on numbers, categories, n-grams and embeddings."""
 
 import warnings
 from collections.abc import Iterator
@@ -21,9 +21,10 @@ if TYPE_CHECKING:
 
 MOST_STEPS = 200
 MOST_FOR_NEWTON = 300  # Coefficients. Each of its few steps costs their square.
+COLUMNS_A_PENALTY = 8  # The more columns share a target's variance, the less each should get.
 
 
-class LogisticEstimator(base.Estimator):
+class LinearEstimator(base.Estimator):
     """Its dense features are numbers, then embeddings; its sparse ones categories, then n-grams."""
 
     def __init__(self, settings: base.SingleModel, l2: float, workload: base.Workload) -> None:
@@ -40,33 +41,40 @@ class LogisticEstimator(base.Estimator):
         if schema.image:
             self._form = "" if self._embedders else "per_image"
         self._plain = self._encode(schema.no_rows()).shape[1] - len(self._sizes)
-        rows, labels, weights = data.weighted_rows(self._settings)
+        rows, targets, weights = data.weighted_rows(self._settings)
         with threadpool_limits(1):
             solve = self._descend if self.is_serial else self._solve
-            dense, self._sparse = solve(rows, labels, weights)
+            dense, self._sparse = solve(rows, targets, weights)
         self._dense, self._intercepts = dense[:-1], dense[-1]
         data.progress(1)
 
-    def _solve(self, rows: Array, labels: Array, weights: Array | None) -> tuple[Array, Array]:
+    def _solve(self, rows: Array, targets: Array, weights: Array | None) -> tuple[Array, Array]:
         from scipy.sparse import hstack
         from sklearn.exceptions import ConvergenceWarning
-        from sklearn.linear_model import LogisticRegression
 
         dense, sparse = self._features(self._data.dataset.rows.take(rows))
         features = hstack([dense, sparse], "csr") if sparse.shape[1] else dense
-        classes = len(self._data.dataset.schema.classes)
-        count = features.shape[1] * (1 if classes == 2 else classes)
-        solver = "newton-cholesky" if count <= MOST_FOR_NEWTON else "lbfgs"
-        regression = LogisticRegression(alpha=self._l2, solver=solver, max_iter=MOST_STEPS)
+        solver, outputs = self._solver(features.shape[1]), self._data.dataset.schema.outputs
         # Stopping short of the optimum only regularises a little more.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            regression.fit(features.astype(np.float64), labels, weights)
-        table = np.vstack([regression.coef_.T, regression.intercept_]).astype(np.float32)
-        table = np.hstack([0 * table, table]) if classes == 2 else table
+            solver.fit(features.astype(np.float64), targets, weights)
+        table = np.vstack([np.atleast_2d(solver.coef_).T, solver.intercept_]).astype(np.float32)
+        table = np.hstack([0 * table, table]) if outputs == 2 else table
         return np.vstack([table[: self._plain], table[-1]]), table[self._plain : -1]
 
-    def _descend(self, rows: Array, labels: Array, weights: Array | None) -> tuple[Array, Array]:
-        data, classes = self._data, len(self._data.dataset.schema.classes)
+    def _solver(self, inputs: int) -> Any:
+        from sklearn.linear_model import LogisticRegression, Ridge
+
+        schema = self._data.dataset.schema
+        if schema.is_regression:
+            columns = self._plain + len(self._sizes)
+            return Ridge(self._l2 * max(1, columns / COLUMNS_A_PENALTY), max_iter=MOST_STEPS)
+        count = inputs * (1 if schema.outputs == 2 else schema.outputs)
+        solver = "newton-cholesky" if count <= MOST_FOR_NEWTON else "lbfgs"
+        return LogisticRegression(alpha=self._l2, solver=solver, max_iter=MOST_STEPS)
+
+    def _descend(self, rows: Array, targets: Array, weights: Array | None) -> tuple[Array, Array]:
+        data, outputs = self._data, self._data.dataset.schema.outputs
         weights = np.ones(len(rows)) if weights is None else weights
         if self._embedders:
             sample = self._embedded(data.dataset.rows.take(rows[:5_000]))
@@ -74,10 +82,12 @@ class LogisticEstimator(base.Estimator):
         batches: list[descent.Batch] = []
         for span in _spans(len(rows)):
             dense, sparse = self._features(data.dataset.rows.take(rows[span]))
-            batches += descent.batches_of(dense, sparse, labels[span], weights[span])
+            batches += descent.batches_of(dense, sparse, targets[span], weights[span])
         # Each class has fewer rows to go by as classes multiply, and so gets a lighter penalty.
-        l2, shape = self._l2 * 2 / classes, (sparse.shape[1], classes)
+        l2, shape = self._l2 * 2 / outputs, (sparse.shape[1], outputs)
         rate = 1.0 if self._embedders else 2.0  # Alone, n-grams have further to go.
+        if data.scale:  # A squared error's gradient has no bound.
+            rate /= 4
         return descent.descend(batches, self._widen, shape, l2, rate, data.seed, data.progress)
 
     def _widen(self, dense: Array) -> Array:
@@ -119,21 +129,23 @@ class LogisticEstimator(base.Estimator):
     def predict(self, rows: Rows) -> Array:
         from threadpoolctl import threadpool_limits
 
-        logits = [np.empty((0, len(self._intercepts)))]
+        sums = [np.empty((0, len(self._intercepts)))]
         with threadpool_limits(1):  # The last bits of a product depend on the number of threads.
             for span in _spans(len(rows)):
                 dense, sparse = self._features(rows.take(span))
-                logits.append(self._widen(dense) @ self._dense + sparse @ self._sparse)
-        return softmax(np.vstack(logits) + self._intercepts).astype(np.float32)
+                sums.append(self._widen(dense) @ self._dense + sparse @ self._sparse)
+        raw = np.vstack(sums) + self._intercepts
+        return (raw if self._data.scale else softmax(raw)).astype(np.float32)
 
     def layers(self) -> list[base.Layer]:
         frozen = [
             base.Layer(f"{own.kind} backbone", own.title, f"{own.width}, frozen", 0)
             for own in (embedder.backbone for embedder in self._embedders.values())
         ]
-        inputs, classes = len(self._dense) + len(self._sparse), len(self._intercepts)
-        count = (inputs + 1) * (1 if classes == 2 else classes)
-        return [*frozen, base.Layer("linear", "LogisticRegression", f"{inputs} x {classes}", count)]
+        inputs, outputs = len(self._dense) + len(self._sparse), len(self._intercepts)
+        count = (inputs + 1) * (1 if outputs == 2 else outputs)
+        kind = "Ridge" if self._data.scale else "LogisticRegression"
+        return [*frozen, base.Layer("linear", kind, f"{inputs} x {outputs}", count)]
 
     def export(self, stem: Path) -> "ModelProto":
         from onnx import TensorProto
@@ -165,7 +177,9 @@ class LogisticEstimator(base.Estimator):
             terms.append(graph.add("Squeeze", weighted, [1]))
         if len(terms) == 1:
             raise base.Unexportable("No two training texts have an n-gram in common.")
-        return graph.model(graph.add("Softmax", graph.add("Sum", *terms)), len(self._intercepts))
+        sums = graph.add("Sum", *terms)
+        result = sums if self._data.scale else graph.add("Softmax", sums)
+        return graph.model(result, len(self._intercepts))
 
 
 def _spans(rows: int) -> Iterator[slice]:

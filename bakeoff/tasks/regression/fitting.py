@@ -1,0 +1,46 @@
+"""What is chosen on a regressor's held-out predictions: a blend's weights, and an offset."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from bakeoff.serving.numeric_output import NumericOutput
+from bakeoff.statistics.metric import Floats
+from bakeoff.tasks.goal import Goal, Setting
+
+IMAGINED_ROWS = 5  # They pull the weights towards even ones.
+REWEIGHTINGS = 8
+
+
+def fit_output(setting: Setting, raw: Floats, targets: Floats) -> NumericOutput:
+    trained = setting.trained
+    output = NumericOutput(float(trained.std()) or 1.0, 0.0 if trained.min() >= 0 else None)
+    if setting.goal.metric_name != "mae" or setting.calibrate is False or not len(targets):
+        return output
+    # Most models learn the mean, and MAE asks for the median.
+    return replace(output, offset=float(np.median(targets - raw[:, 0])))
+
+
+def best_mix(sources: Floats, targets: Floats, goal: Goal) -> Floats:
+    """The weights, summing to one, with the least error. `sources` is [variant, row, 1]."""
+    residuals = targets - sources[..., 0]
+    residuals /= math.sqrt(np.mean(residuals**2, axis=1).min()) or 1
+    weights = _least_squares(residuals)
+    for _ in range(REWEIGHTINGS * (goal.metric_name == "mae")):
+        sizes = np.abs(np.einsum("s,sr->r", weights, residuals))
+        sizes = np.maximum(sizes, max(sizes.mean() / 20, 1e-9))
+        weights = _least_squares(residuals / np.sqrt(sizes * sizes.mean()))
+    return weights
+
+
+def _least_squares(residuals: Floats) -> Floats:
+    """On the simplex, that is the multiple of a solution that is merely not negative."""
+    from scipy.optimize import nnls
+
+    count, rows = residuals.shape
+    products = (np.einsum("sr,tr->st", residuals, residuals) + IMAGINED_ROWS * np.eye(count)) / rows
+    values, vectors = np.linalg.eigh(products)
+    root = (vectors * np.sqrt(values.clip(0))).T
+    weights = nnls(np.vstack([root, np.ones(count)]), np.append(np.zeros(count), 1))[0]
+    return np.asarray(weights / weights.sum())

@@ -1,0 +1,34 @@
+"""What is measured of a regressor besides its metric."""
+
+import numpy as np
+
+from bakeoff.serving.cells import Array
+from bakeoff.statistics.intervals import interval
+from bakeoff.statistics.metric import Floats, Integers, NumericPredictions, Scores
+from bakeoff.tasks.goal import Goal
+from bakeoff.tasks.regression.metrics import NUMERIC_METRICS
+
+
+def summarize(predictions: NumericPredictions, goal: Goal, units: Integers | None = None) -> Scores:
+    scores: Scores = {"rows": len(predictions.targets)}
+    for metric in NUMERIC_METRICS:
+        low, high = interval(metric, predictions, units)
+        name = metric.name
+        scores |= {name: metric.score(predictions), f"{name}_low": low, f"{name}_high": high}
+    return scores | {
+        "r2": r_squared(predictions),
+        "coverage": float(predictions.covered.mean()),
+        "interval_width": float(np.mean(predictions.high - predictions.low)),
+    }
+
+
+def r_squared(predictions: NumericPredictions) -> float | None:
+    if not np.ptp(predictions.targets):
+        return None
+    return float(1 - np.mean(predictions.residuals**2) / predictions.targets.var())
+
+
+def skill(outputs: Array, targets: Floats, trained: Floats) -> tuple[Floats, Floats]:
+    """How far each prediction lies on its target's side of the mean."""
+    predicted = outputs[..., 0] - outputs[..., 0].mean(axis=1, keepdims=True)
+    return predicted * (targets - targets.mean()), np.full(len(targets), 1 / len(targets))
