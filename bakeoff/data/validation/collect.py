@@ -58,7 +58,8 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
     for batch, first_file, key in _batches(data, sources, plan, faults):
         codes, written = _labels(batch, schema, key)
         known = np.array([spellings.setdefault(text, len(spellings)) for text in written], np.int32)
-        refuse_beyond_limit("classes", len(spellings), data.train)
+        if data.task != "regression":
+            refuse_beyond_limit("classes", len(spellings), data.train)
         if batch.pixels is not None:
             schema = replace(schema, image=list(batch.pixels.shape[1:]))
         else:

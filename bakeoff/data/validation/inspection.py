@@ -22,6 +22,7 @@ from bakeoff.data.validation.learning import settle_levels
 from bakeoff.data.validation.plan import make_plan
 from bakeoff.serving.cells import MISSING, Array, as_text, loose, tidy
 from bakeoff.serving.class_output import label_type_of
+from bakeoff.tasks.regression.quantiles import quantile_bins
 
 if TYPE_CHECKING:
     from bakeoff.data.validation.features import Derived
@@ -55,13 +56,15 @@ def inspect_data(
     sources = _sources(data)
     plan = make_plan(data, contract, sources[0], drafting)
     collected = collect(data, sources, plan)
-    declared = data.classes or contract.classes
-    dataset = with_classes(collected.dataset, declared, ordered=bool(data.classes))
-    refuse_doubtful_classes(dataset, data.folder, declared)
-
-    stated = plan.dialect.stated.get(dataset.schema.target or "") == "text"
-    label_type = "text" if stated else label_type_of(dataset.schema.classes)
-    dataset = replace(dataset, schema=replace(dataset.schema, label_type=label_type))
+    if data.task == "regression":
+        dataset = with_values(collected.dataset)
+    else:
+        declared = data.classes or contract.classes
+        dataset = with_classes(collected.dataset, declared, ordered=bool(data.classes))
+        refuse_doubtful_classes(dataset, data.folder, declared)
+        stated = plan.dialect.stated.get(dataset.schema.target or "") == "text"
+        label_type = "text" if stated else label_type_of(dataset.schema.classes)
+        dataset = replace(dataset, schema=replace(dataset.schema, label_type=label_type))
     dataset, notes = settle_levels(dataset, contract, plan.dialect)
 
     leaks = {name: why for name, why in find_leaks(dataset).items() if name not in plan.keep}
@@ -155,6 +158,12 @@ def describe_rows(dataset: Dataset, folder: str, rows: Array, column: str | None
     file = Path(folder, dataset.files[dataset.file_index[rows[0]]])
     where = place(file, dataset.file_row[rows[0]]) + (f", column {column!r}" if column else "")
     return where + (f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else "")
+
+
+def with_values(dataset: Dataset) -> Dataset:
+    values = np.array(dataset.schema.classes, np.float64)[dataset.labels]
+    schema = replace(dataset.schema, classes=[], task="regression")
+    return replace(dataset, schema=schema, labels=quantile_bins(values, 3), values=values)
 
 
 def with_classes(dataset: Dataset, declared: list[str] | None, ordered: bool) -> Dataset:

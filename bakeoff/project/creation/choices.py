@@ -54,6 +54,8 @@ def choose_variants(dataset: Dataset) -> dict[str, dict[str, Any]]:
 
 def choose_metric(dataset: Dataset, split: Split) -> str:
     """For a table of two classes, one that judges the order of rows: it is far less noisy."""
+    if dataset.schema.is_regression:
+        return "rmse"
     sizes = dataset.class_counts(split.train)
     is_binary = len(sizes) == 2 and not dataset.schema.image
     if sizes.min() >= LOPSIDED * sizes.max():
@@ -74,6 +76,7 @@ def choose_splits(dataset: Dataset) -> list[dict[str, Any]]:
     is_quick = not schema.image or are_photographs(dataset)  # Their head alone is fitted.
     is_affordable = is_quick and rows <= FOLDED_ROWS and cells <= FOLDED_CELLS
     is_rare = sizes.min() < LOPSIDED * sizes.mean() and share * sizes.min() < ROWS_TO_RANK_ON
+    is_rare &= not schema.is_regression
     counts = (5, 3) if rows < SMALL else (3,) if is_affordable or is_rare else ()
     folded = [{"folds": count, **test, "seed": 0} for count in counts]
     return [*folded, {"validation": share, **test, "seed": 0}]
