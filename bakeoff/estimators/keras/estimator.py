@@ -28,7 +28,7 @@ from bakeoff.serving.schema import Rows
 
 MOST_CURVE_POINTS = 150
 HOPELESS_LOSS = 1e4  # Guessing costs about 1 to 7.
-LEARNED = 0.98  # The accuracy on training rows at which a short run is enough.
+LEARNED = 0.98  # The accuracy, or R², on training rows at which a short run is enough.
 
 Examples = tuple[Array, Array]
 
@@ -40,7 +40,7 @@ class KerasEstimator(Estimator):
         schema = workload.dataset.schema
         self._folds = len(workload.split.folds)
         self._most_rows = rows = given.most_rows(workload)
-        self._settings = settings = resolve(given, schema, rows)
+        self._settings = settings = resolve(given, workload, rows)
         assert settings.epochs and settings.batch_size
         self._epochs = settings.epochs
         self._further_epochs = further_epochs(given, settings.epochs)
@@ -80,7 +80,7 @@ class KerasEstimator(Estimator):
         weights = data.class_weights(self._settings, rows).astype(np.float32)
         curve_rows = data.curve_rows(rows) if data.watch else {}
         watched = {prefix: self._examples(own) for prefix, own in curve_rows.items()}
-        stopping = {"": self._examples(stop)} if patience else {}
+        stopping = self._examples(stop) if patience else None
         every = 1 if self._epochs <= MOST_CURVE_POINTS else math.ceil(self._epochs / 25)
         for loss in self._train(loop, state, rows, weights, save_if_due):
             state.epoch = epoch = state.epoch + 1
@@ -89,8 +89,8 @@ class KerasEstimator(Estimator):
             if data.watch and (epoch % every == 0 or epoch == self._epochs):
                 state.curves.append({"epoch": epoch} | self._point(watched))
                 data.watch(state.curves[-1])
-            if patience:
-                if (held_loss := self._point(stopping, weights)["loss"]) < state.best_loss:
+            if patience and stopping:
+                if (held_loss := self._held_loss(stopping, weights)) < state.best_loss:
                     state.best_loss, state.best_epoch = held_loss, epoch
                     state.best_weights = self.network.get_weights()
                 elif epoch - state.best_epoch >= patience:
@@ -135,17 +135,17 @@ class KerasEstimator(Estimator):
                 yield loss
 
         def has_learned() -> bool:
-            sample = self._examples(self._data.curve_rows(rows)[""])
-            return self._point({"": sample})["accuracy"] >= LEARNED
+            point = self._point({"": self._examples(self._data.curve_rows(rows)[""])})
+            return (1 - point["loss"] if self._data.scale else point["accuracy"]) >= LEARNED
 
         yield from run(self._epochs, 0)
         if self._further_epochs and (state.steps > self._epochs * steps or not has_learned()):
             yield from run(self._further_epochs, self._epochs)
 
     def _examples(self, rows: Array) -> Examples:
-        dataset = self._data.dataset
-        features = self._data.encode(dataset.rows.take(rows), self._form)
-        return features, dataset.labels[rows].astype(np.int32)
+        data = self._data
+        features = data.encode(data.dataset.rows.take(rows), self._form)
+        return features, data.targets(rows).astype(np.float32 if data.scale else np.int32)
 
     def _fresh_loop(self) -> Loop:
         schema = self._data.dataset.schema
@@ -164,37 +164,48 @@ class KerasEstimator(Estimator):
     def _point(self, parts: dict[str, Examples], class_weights: Array | None = None) -> Point:
         """Scores of the frozen network: counting while the weights move can flatter it."""
         point: Point = {}
-        for prefix, (features, labels) in parts.items():
-            probabilities = self._probabilities(features)
-            point |= self._data.curve_point(prefix, probabilities, labels, class_weights)
+        for prefix, (features, targets) in parts.items():
+            point |= self._data.curve_point(prefix, self._outputs(features), targets, class_weights)
         return point
 
-    def _probabilities(self, features: Array) -> Array:
+    def _held_loss(self, examples: Examples, class_weights: Array) -> float:
+        if self._data.scale:
+            return self.numeric_loss(self._outputs(examples[0])[:, 0] - examples[1])
+        return self._point({"": examples}, class_weights)["loss"]
+
+    def numeric_loss(self, errors: Array) -> float:
+        """The mean absolute error is squared, so that a ratio means the same for either loss."""
+        sizes = np.abs(errors, dtype=np.float64)
+        is_absolute = self._settings.loss == "absolute_error"
+        return float(sizes.mean() ** 2 if is_absolute else np.mean(sizes**2))
+
+    def _outputs(self, features: Array) -> Array:
         # Small steps keep a convolution's activations in the processor's cache.
         cells = 1 << (20 if isinstance(self._settings, Mlp | Tabular) else 18)
         step = int(np.clip(cells // features.shape[1], 8, 4096))
         parts = (features[start : start + step] for start in range(0, len(features), step))
-        probabilities = np.concatenate(
+        outputs = np.concatenate(
             [self._forward(np.asarray(part, np.float32)).numpy() for part in parts]
         )
-        if not np.isfinite(probabilities).all():
-            raise Diverged("its probabilities are not finite. Try a lower learning_rate.")
-        return probabilities
+        if not np.isfinite(outputs).all():
+            kind = "predictions" if self._data.scale else "probabilities"
+            raise Diverged(f"its {kind} are not finite. Try a lower learning_rate.")
+        return outputs
 
     def predict(self, rows: Rows) -> Array:
-        return self._probabilities(self._data.encode(rows, self._form))
+        return self._outputs(self._data.encode(rows, self._form))
 
     def layers(self) -> list[Layer]:
         return layer_table(self.network)
 
     def export(self, stem: Path) -> ModelProto:
-        keras_path = stem.with_suffix(".keras")
+        keras_path, scale = stem.with_suffix(".keras"), self._data.scale
         if isinstance(self._settings, Custom):  # Trained weights may show what the twin's hid.
             rows = self._examples(self._data.train[:ROWS_TO_CHECK])[0].astype(np.float32)
             return checked_export(
-                self._settings.function, self.network, self._forward, rows, keras_path
+                self._settings.function, self.network, self._forward, rows, keras_path, scale
             )
-        save_keras(self.network, keras_path)
+        save_keras(self.network, keras_path, scale)
         return to_onnx(self._forward, self.network)
 
 

@@ -17,6 +17,7 @@ from bakeoff.estimators.base import Layer, Unexportable
 from bakeoff.estimators.graphs import OPSETS, bodies
 from bakeoff.estimators.keras.backend import keras, tf
 from bakeoff.estimators.keras.internals import all_layers, turn_off_onnx_optimizers
+from bakeoff.tasks.regression.scales import TargetScale
 
 
 def to_onnx(forward: Any, network: Any) -> ModelProto:
@@ -119,10 +120,19 @@ def _spelled_out(node: NodeProto) -> list[NodeProto]:
     ]
 
 
-def save_keras(network: Any, path: Path) -> None:
-    """Save the network with a softmax on top, less the clock and the memory addresses."""
-    softmax = keras.layers.Softmax(name="probabilities", dtype="float32")
-    keras.Model(network.input, softmax(network.output), name="model").save(path)
+def _in_own_terms(scores: Any, scale: TargetScale | None) -> Any:
+    """Probabilities, or values in the target's unit."""
+    if not scale:
+        return keras.layers.Softmax(name="probabilities", dtype="float32")(scores)
+    values = keras.layers.Rescaling(scale.spread, scale.centre, name="unscaled", dtype="float32")
+    if scale.shift is None:
+        return values(scores)
+    return keras.ops.exp(keras.ops.minimum(values(scores), scale.ceiling)) - scale.shift
+
+
+def save_keras(network: Any, path: Path, scale: TargetScale | None) -> None:
+    """Save the network, less the clock and the memory addresses."""
+    keras.Model(network.input, _in_own_terms(network.output, scale), name="model").save(path)
     with zipfile.ZipFile(path) as saved:
         parts = {name: saved.read(name) for name in sorted(saved.namelist())}
     parts["metadata.json"] = json.dumps({"keras_version": keras.__version__}).encode()

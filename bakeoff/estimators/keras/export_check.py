@@ -24,17 +24,23 @@ from bakeoff.estimators.keras.networks import build_network, forward_pass, input
 from bakeoff.estimators.keras.settings import Custom, resolve
 from bakeoff.serving.cells import Array
 from bakeoff.serving.session import open_session
+from bakeoff.tasks.regression.scales import TargetScale
 from bakeoff.workspace.imports import own_modules_unloaded
 
 ROWS_TO_CHECK = 16
 
 
 def checked_export(
-    function: str, network: Any, forward: Any, rows: Array, keras_path: Path
+    function: str,
+    network: Any,
+    forward: Any,
+    rows: Array,
+    keras_path: Path,
+    scale: TargetScale | None,
 ) -> ModelProto:
     """`function` names the user's, and `forward` is the network's `tf.function`."""
     expected = _keras_predictions(function, network, forward, rows)
-    _save(function, network, keras_path)
+    _save(function, network, keras_path, scale)
     try:
         model = to_onnx(forward, network)
         copy = ModelProto.FromString(model.SerializeToString())  # `join` renames in place.
@@ -67,9 +73,9 @@ def _keras_predictions(function: str, network: Any, forward: Any, rows: Array) -
         ) from error
 
 
-def _save(function: str, network: Any, path: Path) -> None:
+def _save(function: str, network: Any, path: Path, scale: TargetScale | None) -> None:
     try:
-        save_keras(network, path)
+        save_keras(network, path, scale)
     except OSError:  # A full disk is no fault of the network.
         raise
     except Exception as error:
@@ -85,14 +91,15 @@ def rehearse_export(given: Custom, workload: Workload) -> None:
     configure(workload.threads)
     dataset, train = workload.dataset, workload.split.train
     data = FitData(dataset, workload.final_encoder, train, train[:0], seed=0)
-    settings = resolve(given, dataset.schema, len(data.train))
+    settings = resolve(given, workload, len(data.train))
     form = input_form(settings, dataset.schema)
     rows = data.encode(dataset.rows.take(data.train[:ROWS_TO_CHECK]), form).astype(np.float32)
     with own_modules_unloaded(), tempfile.TemporaryDirectory() as folder:
         network = build_network(settings, dataset.schema, data.encoder, data.seed)
         _replace_zeros(network)
         forward, path = forward_pass(network, form), Path(folder, "model.keras")
-        checked_export(settings.function, network, forward, rows, path)
+        scale = TargetScale(0, 1) if dataset.schema.is_regression else None
+        checked_export(settings.function, network, forward, rows, path, scale)
 
 
 def _replace_zeros(network: Any) -> None:

@@ -68,7 +68,7 @@ class Loop:
     ) -> Iterator[tuple[int, float]]:
         """Take a step for each batch. Now and then, yield the steps taken and their mean loss.
 
-        `data` holds the features and label of every row, and the weight of each class.
+        `data` holds the features and target of every row, and the weight of each class, if any.
         The batches before `first` were taken by an earlier run.
         """
         at_once = int(np.clip(ROWS_AT_ONCE // batches.shape[1], 1, 512))
@@ -91,7 +91,7 @@ class Loop:
         ) and not any(node.op.startswith(OPS_WITH_HIDDEN_STATE) for node in nodes_of(traced))
 
     def _steps(
-        self, features: Any, labels: Any, weights: Any, batches: Any, rates: Any, numbers: Any
+        self, features: Any, targets: Any, weights: Any, batches: Any, rates: Any, numbers: Any
     ) -> Any:
         count, seed, first = tf.unstack(numbers)
 
@@ -99,16 +99,14 @@ class Loop:
             batch = batches[index]
             rows = tf.maximum(batch, -1 - batch)
             real = tf.cast(batch >= 0, tf.float32)
-            inputs, targets = (
-                tf.cast(tf.gather(features, rows), tf.float32),
-                tf.gather(labels, rows),
-            )
+            inputs, own = tf.cast(tf.gather(features, rows), tf.float32), tf.gather(targets, rows)
             if self._settings.augment and self._image:
                 inputs = warp(inputs, self._image, self._settings.augment, [seed, first + index])
             with tf.GradientTape() as tape:
-                losses = self._losses(self.network(inputs, training=True), targets)
-                loss = tf.reduce_sum(losses * real * tf.gather(weights, targets))
-                loss = loss / tf.reduce_sum(real) + sum(self.network.losses)
+                losses = self._losses(self.network(inputs, training=True), own) * real
+                if own.dtype.is_integer:
+                    losses *= tf.gather(weights, own)
+                loss = tf.reduce_sum(losses) / tf.reduce_sum(real) + sum(self.network.losses)
             variables = self.network.trainable_variables
             gradients = [
                 None if gradient is None else tf.convert_to_tensor(gradient)
@@ -122,7 +120,13 @@ class Loop:
             1
         ]
 
-    def _losses(self, logits: Any, labels: Any) -> Any:
+    def _losses(self, outputs: Any, targets: Any) -> Any:
+        if targets.dtype.is_integer:
+            return self._class_losses(outputs, targets)
+        size = tf.abs if self._settings.loss == "absolute_error" else tf.square
+        return size(outputs[:, 0] - targets)
+
+    def _class_losses(self, logits: Any, labels: Any) -> Any:
         classes, smoothing = logits.shape[1], self._settings.label_smoothing
         targets = tf.one_hot(labels, classes) * (1 - smoothing) + smoothing / classes
         if self._settings.loss == "squared_error":

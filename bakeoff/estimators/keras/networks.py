@@ -1,4 +1,4 @@
-"""The built-in networks and the user's own. Each takes encoded rows and gives a logit a class."""
+"""The built-in networks and the user's own: from encoded rows to a logit a class, or one value."""
 
 import random
 from typing import Any
@@ -9,6 +9,7 @@ from bakeoff.config.errors import UserError
 from bakeoff.estimators.keras.backend import keras, tf
 from bakeoff.estimators.keras.internals import wrap_call
 from bakeoff.estimators.keras.settings import Cnn, Custom, Mlp, NeuralVariant, Tabular
+from bakeoff.serving.cells import Array
 from bakeoff.serving.columns.image import Image
 from bakeoff.serving.encoder import Encoder
 from bakeoff.serving.schema import Schema
@@ -17,6 +18,7 @@ from bakeoff.workspace.custom import custom_function
 layers, ops = keras.layers, keras.ops
 MASKS = 4099  # A prime, so that every mask starts a batch before any does so again.
 STRIDE = 2533  # The golden ratio of it, so that nearby steps start far apart.
+NEVER_NEGATIVE = ("sigmoid", "hard_sigmoid", "relu", "relu6", "softplus", "exponential")
 
 
 def input_form(settings: NeuralVariant, schema: Schema) -> str:
@@ -34,7 +36,6 @@ def build_network(
     else:
         keras.backend.clear_session(free_memory=False)  # Layer names count from zero again.
         keras.utils.set_random_seed(seed)
-    classes = len(schema.classes)
     if schema.image:
         rows = keras.Input((int(np.prod(schema.image)),), name=input_form(settings, schema))
         features = _scaled_images(rows, schema.image, encoder.image, settings.scaling)
@@ -45,22 +46,23 @@ def build_network(
         )
     match settings:
         case Mlp():
-            logits = _mlp(features, settings, classes)
+            scores = _mlp(features, settings, schema.outputs)
         case Cnn():
-            logits = _cnn(features, settings, classes)
+            scores = _cnn(features, settings, schema.outputs)
         case Tabular():
-            logits = _tabular(features, settings, classes)
+            scores = _tabular(features, settings, schema.outputs)
         case Custom():
-            logits = apply_custom(features, settings, classes)
-    if logits.shape[-1] == 1:  # A sigmoid is a softmax whose first logit is zero.
-        logits = ops.pad(logits, [(0, 0), (1, 0)])
-    return keras.Model(rows, logits)
+            scores = apply_custom(features, settings, schema)
+    if scores.shape[-1] < schema.outputs:  # A sigmoid is a softmax whose first logit is zero.
+        scores = ops.pad(scores, [(0, 0), (1, 0)])
+    return keras.Model(rows, scores)
 
 
 def forward_pass(network: Any, form: str) -> Any:
-    """The frozen network's probabilities, traced once for batches of any size."""
+    """The frozen network's probabilities or value, traced once for batches of any size."""
+    ending = tf.identity if network.output_shape[1:] == (1,) else tf.nn.softmax
     return tf.function(
-        lambda rows: tf.nn.softmax(network(rows, training=False)),
+        lambda rows: ending(network(rows, training=False)),
         input_signature=[tf.TensorSpec(network.input_shape, tf.float32, form)],
         autograph=False,
     )
@@ -93,7 +95,7 @@ def _table_features(rows: Any, sizes: list[int], *, embed: bool) -> Any:
     return layers.Concatenate()(parts) if len(parts) > 1 else parts[0]
 
 
-def _mlp(features: Any, settings: Mlp, classes: int) -> Any:
+def _mlp(features: Any, settings: Mlp, outputs: int) -> Any:
     def dense(units: int, activation: str | None = None) -> Any:
         if settings.initial_weights is None:
             return layers.Dense(units, activation)
@@ -104,10 +106,10 @@ def _mlp(features: Any, settings: Mlp, classes: int) -> Any:
         features = layers.Flatten()(features)
     for units in settings.hidden:
         features = dropout(dense(units, settings.activation)(features), settings.dropout)
-    return dense(1 if settings.output == "sigmoid" else classes)(features)
+    return dense(1 if settings.output == "sigmoid" else outputs)(features)
 
 
-def _cnn(images: Any, settings: Cnn, classes: int) -> Any:
+def _cnn(images: Any, settings: Cnn, outputs: int) -> Any:
     assert settings.filters
     for index, filters in enumerate(settings.filters):
         side = min(images.shape[1:3])
@@ -121,14 +123,14 @@ def _cnn(images: Any, settings: Cnn, classes: int) -> Any:
             images = layers.MaxPooling2D(padding="same")(images)
         images = _normalized(images, "relu")
     features = layers.Dense(settings.dense, use_bias=False)(layers.Flatten()(images))
-    return layers.Dense(classes)(dropout(_normalized(features, "relu"), settings.dropout))
+    return layers.Dense(outputs)(dropout(_normalized(features, "relu"), settings.dropout))
 
 
-def _tabular(features: Any, settings: Tabular, classes: int) -> Any:
+def _tabular(features: Any, settings: Tabular, outputs: int) -> Any:
     for units in settings.hidden or ():
         features = _normalized(layers.Dense(units, use_bias=False)(features), "silu")
         features = dropout(features, settings.dropout)
-    return layers.Dense(classes)(features)
+    return layers.Dense(outputs)(features)
 
 
 def _normalized(features: Any, activation: str) -> Any:
@@ -155,9 +157,9 @@ def dropout(features: Any, rate: float | None) -> Any:
     return layer(features)
 
 
-def apply_custom(features: Any, settings: Custom, classes: int) -> Any:
-    """The logits of the user's network, whether it ends in logits or in probabilities."""
-    shape = tuple(features.shape[1:])
+def apply_custom(features: Any, settings: Custom, schema: Schema) -> Any:
+    """The value of the user's network, or its logits, even if it ends in probabilities."""
+    shape, classes = tuple(features.shape[1:]), schema.outputs
     network = custom_function(settings.function)(shape, classes, **settings.options)
     if not isinstance(network, keras.Model):
         raise UserError(
@@ -165,19 +167,35 @@ def apply_custom(features: Any, settings: Custom, classes: int) -> Any:
         )
     scores = network(features)
     if tuple(scores.shape[1:]) not in [(classes,), (1,) if classes == 2 else None]:
+        wanted = f"one score for each of {classes} classes"
+        if schema.is_regression:
+            wanted = "one value for each row, as Dense(1) does"
         raise UserError(
-            f"{settings.function} must give one score for each of {classes} classes; "
-            f"its output has shape {tuple(scores.shape)}."
+            f"{settings.function} must give {wanted}; its output has shape {tuple(scores.shape)}."
         )
     probes = np.random.default_rng(0).normal(0, 30, (64, *shape)).astype(np.float32)
     outputs = np.asarray(network(probes))
-    if scores.shape[1] == 1:
+    if schema.is_regression:
+        _refuse_activation(settings.function, network.layers[-1], outputs)
+    elif scores.shape[1] == 1:
         ending = getattr(network.layers[-1], "activation", None)
         if ending is keras.activations.sigmoid:
             return _log(scores) - _log(1 - scores)
     elif outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1, atol=1e-3):
         return _log(scores)
     return scores
+
+
+def _refuse_activation(function: str, last: Any, outputs: Array) -> None:
+    """`outputs` count too, since the layer that a network lists last may not be its end."""
+    name = getattr(getattr(last, "activation", None), "__name__", type(last).__name__.lower())
+    if (outputs == 1).all():
+        fault = "always gives 1, as a softmax over one output does"
+    elif name in NEVER_NEGATIVE and outputs.min() >= 0:
+        fault = f"ends in {name}, and so cannot reach a standardised target's negative values"
+    else:
+        return
+    raise UserError(f"{function} {fault}. For regression, end it in Dense(1) with no activation.")
 
 
 def _log(probabilities: Any) -> Any:

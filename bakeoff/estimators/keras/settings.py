@@ -16,6 +16,8 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Scaling = Literal["none", "unit", "standard", "robust", "per_image"]
 Optimizer = Literal["sgd", "adam", "adamw", "rmsprop"]
 Schedule = Literal["constant", "cosine", "linear"]
+Loss = Literal["cross_entropy", "squared_error", "absolute_error"]
+LOSS_OF_METRIC = {"rmse": "squared_error", "mae": "absolute_error"}
 SMALL_TABLE = 2_000
 SHORT_RUN = 8  # Fewer epochs leave nothing to overfit, and may leave much to learn.
 
@@ -51,8 +53,10 @@ class Neural(base.SingleModel):
         32, description="Rows a step, or `full`. Unset: chosen from the number of rows."
     )
     shuffle: bool = Field(True, description="`false` takes the rows in file order.")
-    loss: Literal["cross_entropy", "squared_error"] = Field(
-        "cross_entropy", description="`cross_entropy` or `squared_error`."
+    loss: Loss | None = Field(
+        None,
+        description="`cross_entropy` (classes), `squared_error` or `absolute_error` (regression). "
+        "Unset: the first for classes; for regression, the one that `metric` measures.",
     )
     label_smoothing: Share = Field(0, description="Share of each target spread over all classes.")
     early_stopping: PositiveInt | None = Field(
@@ -97,6 +101,11 @@ class Neural(base.SingleModel):
         return space | {"batch_size": [32, 64, 128, 256], "schedule": ["constant", "cosine"]}
 
     def misfit(self, schema: Schema) -> str | None:
+        if self.loss == ("cross_entropy" if schema.is_regression else "absolute_error"):
+            return f"loss: {self.loss} is not for {schema.task}. Remove it."
+        for key in ("label_smoothing", "output") if schema.is_regression else ():
+            if key in self.model_fields_set and getattr(self, key):
+                return f"{key} is not for regression. Remove it."
         if isinstance(self, Mlp) and self.output == "sigmoid" and len(schema.classes) != 2:
             return f"output: sigmoid needs two classes, and the data has {len(schema.classes)}."
         if schema.image and (isinstance(self, Tabular) or self.scaling == "robust"):
@@ -211,13 +220,16 @@ def _width_space(hidden: list[int]) -> base.SearchSpace:
     }
 
 
-def resolve[Settings: Neural](settings: Settings, schema: Schema, rows: int) -> Settings:
+def resolve[Settings: Neural](settings: Settings, workload: base.Workload, rows: int) -> Settings:
     """The same settings, with a value for each that was left unset."""
+    schema = workload.dataset.schema
     chosen = _for_images(schema.image, rows) if schema.image else _for_tables(rows)
-    if (settings.epochs or chosen["epochs"]) < SHORT_RUN:
+    # A number is often a size, a place or an angle, which augmentation would falsify.
+    if schema.is_regression or (settings.epochs or chosen["epochs"]) < SHORT_RUN:
         chosen.pop("augment", None)
     if not isinstance(settings, Cnn | Tabular):
         chosen = {key: chosen[key] for key in ("scaling", "batch_size", "epochs")}
+    chosen["loss"] = LOSS_OF_METRIC.get(workload.goal.metric_name, "cross_entropy")
     unset = {key: value for key, value in chosen.items() if getattr(settings, key) is None}
     return settings.model_copy(update=unset)
 

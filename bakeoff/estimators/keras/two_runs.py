@@ -48,7 +48,8 @@ class TwoRuns(Estimator):
         def run(estimator: Estimator, rows: Array = kept) -> None:
             curves[estimator] = []
             # The long run is the one that a search may stop, so `predict` must follow it.
-            self._chosen, self._output = estimator, ClassOutput(data.dataset.schema.classes)
+            self._chosen = estimator
+            self._output = None if data.scale else ClassOutput(data.dataset.schema.classes)
             watch = curves[estimator].append if data.watch else None
 
             def progress(share: float) -> None:
@@ -76,14 +77,17 @@ class TwoRuns(Estimator):
                 data.watch(point)
         data.progress(1)
 
-    def _judged(self, estimator: Estimator) -> tuple[float, ClassOutput]:
-        """Its loss on the slice, and its calibration there, by which all folds speak alike."""
+    def _judged(self, estimator: Estimator) -> tuple[float, ClassOutput | None]:
+        """Its loss on the slice, and any calibration there, by which all folds speak alike."""
         dataset, classes = self._data.dataset, self._data.dataset.schema.classes
-        raw, labels = estimator.predict(dataset.rows.take(self._slice)), dataset.labels[self._slice]
+        raw = estimator.predict(dataset.rows.take(self._slice))
+        targets = self._data.targets(self._slice)
+        if self._data.scale:
+            return self._long.numeric_loss(raw[:, 0] - targets), None
         tilt = np.log(self._data.class_weights(self._settings, self._data.train))
         start = ClassOutput(classes, offsets=(-tilt).tolist())
-        output = fit_calibration(start, raw, labels, self._shares())
-        loss = self._data.curve_point("", output.calibrate(raw), labels)["loss"]
+        output = fit_calibration(start, raw, targets, self._shares())
+        loss = self._data.curve_point("", output.calibrate(raw), targets)["loss"]
         # Like any estimator's, its output still shows the class weights.
         return loss, replace(output, offsets=(tilt + (output.offsets or 0)).tolist())
 
@@ -91,18 +95,25 @@ class TwoRuns(Estimator):
         sizes = np.maximum(self._data.dataset.class_counts(self._data.train), 1)
         return np.asarray(sizes / sizes.sum())
 
-    def _is_promising(self, loss: float) -> bool:
+    def _blind_loss(self) -> float:
+        if self._data.scale:  # The slice's own: a few far targets can make most of a variance.
+            return self._long.numeric_loss(self._data.targets(self._slice))
         shares = self._shares()
-        if len(shares) > MANY_CLASSES or loss < CLEAN * -np.sum(shares * np.log(shares)):
+        return float(-np.sum(shares * np.log(shares)))
+
+    def _is_promising(self, loss: float) -> bool:
+        if self._data.dataset.schema.outputs > MANY_CLASSES or loss < CLEAN * self._blind_loss():
             return True
         self._linear.fit(replace(self._data, watch=None, progress=lambda share: None))
         return loss < CURVED * self._judged(self._linear)[0]
 
     def predict(self, rows: Rows) -> Array:
-        return self._output.calibrate(self._chosen.predict(rows))
+        raw = self._chosen.predict(rows)
+        return self._output.calibrate(raw) if self._output else raw
 
     def layers(self) -> list[Layer]:
         return self._chosen.layers()
 
     def export(self, stem: Path) -> ModelProto:
-        return graphs.blend([self._chosen.export(stem)], [self._output], [1.0])
+        graph = self._chosen.export(stem)
+        return graphs.blend([graph], [self._output], [1.0]) if self._output else graph
