@@ -42,8 +42,8 @@ from sklearn.svm import *
 
 
 def named(name, **keys):
-    if name in extras.CLASSIFIERS and not os.getenv("CI"):
-        pytest.importorskip(extras.CLASSIFIERS[name])
+    if name in extras.ESTIMATORS and not os.getenv("CI"):
+        pytest.importorskip(extras.ESTIMATORS[name])
         pytest.importorskip(extras.CONVERTERS)
     return {"model": "sklearn", "estimator": name, **keys}
 
@@ -74,7 +74,7 @@ def check_served(workload, keys, folder):
 
 def test_the_page_names_every_classifier():
     own = [name for name, _ in all_estimators("classifier")]
-    assert sorted(WORKING + WITH_MORE + REFUSED) == sorted([*own, *extras.CLASSIFIERS])
+    assert sorted(WORKING + WITH_MORE + REFUSED) == sorted([*own, *extras.ESTIMATORS])
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -18,6 +18,7 @@ Optimizer = Literal["sgd", "adam", "adamw", "rmsprop"]
 Schedule = Literal["constant", "cosine", "linear"]
 Loss = Literal["cross_entropy", "squared_error", "absolute_error"]
 LOSS_OF_METRIC = {"rmse": "squared_error", "mae": "absolute_error"}
+KEYS_FOR_CLASSES = ("label_smoothing", "output")
 SMALL_TABLE = 2_000
 SHORT_RUN = 8  # Fewer epochs leave nothing to overfit, and may leave much to learn.
 
@@ -103,7 +104,7 @@ class Neural(base.SingleModel):
     def misfit(self, schema: Schema) -> str | None:
         if self.loss == ("cross_entropy" if schema.is_regression else "absolute_error"):
             return f"loss: {self.loss} is not for {schema.task}. Remove it."
-        for key in ("label_smoothing", "output") if schema.is_regression else ():
+        for key in KEYS_FOR_CLASSES if schema.is_regression else ():
             if key in self.model_fields_set and getattr(self, key):
                 return f"{key} is not for regression. Remove it."
         if isinstance(self, Mlp) and self.output == "sigmoid" and len(schema.classes) != 2:

@@ -1,1 +1,1 @@
-"""Any classifier with the interface of scikit-learn, by name or from custom/."""
+"""Any estimator with the interface of scikit-learn, by name or from custom/."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from joblib import parallel_config
 from onnx import ModelProto
+from sklearn.base import is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
@@ -21,11 +22,18 @@ from bakeoff.config.process import note
 from bakeoff.estimators import base
 from bakeoff.estimators.graphs import Graph
 from bakeoff.estimators.scikit import export
-from bakeoff.estimators.scikit.building import build, last_step, parts_of, weight_argument
+from bakeoff.estimators.scikit.building import (
+    build,
+    last_step,
+    parts_of,
+    takes_no_negative_target,
+    weight_argument,
+)
 from bakeoff.estimators.scikit.settings import Scikit
 from bakeoff.serving.cells import Array
 from bakeoff.serving.class_output import softmax
 from bakeoff.serving.schema import Rows, Schema
+from bakeoff.tasks.regression.scales import TargetScale
 
 ROWS_TO_CHECK = 64
 # float32 may put a value on the other side of a tree's threshold.
@@ -47,40 +55,62 @@ class ScikitEstimator(base.Estimator):
 
     def fit(self, data: base.FitData) -> None:
         self._data, settings = data, self._settings
-        model = build(settings, data.seed, self._threads)
+        schema = data.dataset.schema
+        model = build(settings, schema.task, data.seed, self._threads)
         rows = data.training_rows(settings)
         graph, name, features = self._features(model, rows)
-        present, labels = np.unique(data.dataset.labels[rows], return_inverse=True)
+        if data.scale:
+            targets = data.targets(rows)
+            origin = _origin(data.scale, targets) if takes_no_negative_target(model) else 0.0
+            converted = self._fit_and_convert(model, features, targets - origin, {}, 1)
+            output = export.add_origin(
+                graph, export.add_graph(graph, converted.graph, name), origin
+            )
+        else:
+            model, present, converted = self._fit_classifier(model, features, rows)
+            probabilities = export.add_graph(graph, converted.graph, name)
+            output = export.add_all_classes(graph, probabilities, present, schema.outputs)
+        self._graph = graph.model(output, schema.outputs)
+        self._session = export.Session(self._graph, self._threads)
+        kind_name, size = type(last_step(model)).__name__, export.count_parameters(converted)
+        self._layer = base.Layer("estimator", kind_name, f"{features.shape[1]} features", size)
+        data.progress(1)
+
+    def _fit_classifier(
+        self, model: Any, features: Array, rows: Array
+    ) -> tuple[Any, Array, ModelProto]:
+        """What was fitted, the classes that it saw, and its graph."""
+        data, settings = self._data, self._settings
+        present, labels = np.unique(data.targets(rows), return_inverse=True)
         if len(present) == 1:  # Most estimators refuse a single class.
             model = DummyClassifier()
         weights = {}
         if settings.class_weight:
             by_class = data.class_weights(settings, rows)
             weights[str(weight_argument(model))] = by_class[present][labels]
-        checked = features[:: -(-len(rows) // ROWS_TO_CHECK)]
+        return model, present, self._fit_and_convert(model, features, labels, weights, len(present))
+
+    def _fit_and_convert(
+        self, model: Any, features: Array, targets: Array, weights: dict[str, Array], outputs: int
+    ) -> ModelProto:
+        checked = features[:: -(-len(features) // ROWS_TO_CHECK)]
         # Among equally near neighbours, the library and ONNX choose differently, and both are
         # right. So those are compared only in the rehearsal, where noise leaves no ties.
         has_ties = any(hasattr(part, "n_neighbors") for part in parts_of(model))
         if has_ties and self._is_rehearsal:
             features, checked = _with_noise(features), _with_noise(checked[::-1])
-        expected = self._fit_library(model, features, labels, weights, checked)
+        expected = self._fit_library(model, features, targets, weights, checked)
         try:
-            converted = export.convert(model, features.shape[1], len(present))
+            converted = export.convert(model, features.shape[1], outputs)
             if self._is_rehearsal or not has_ties:
-                _check(export.Session(converted, self._threads), checked, expected)
+                noun = "values" if self._data.scale else "probabilities"
+                _check(export.Session(converted, self._threads), checked, expected, noun)
         except Exception as error:  # Converters and onnxruntime share no narrower class.
             lacks_converter = type(error).__name__ in ("MissingShapeCalculator", "MissingConverter")
             kind = _NoConverter if lacks_converter else base.Unexportable
             reason = _missing_converter(error) if lacks_converter else _gist(error)
-            raise kind(f"{settings.title} cannot be exported: {reason}. {WAY_OUT}") from error
-        classes = len(data.dataset.schema.classes)
-        probabilities = export.add_graph(graph, converted.graph, name)
-        output = export.add_all_classes(graph, probabilities, present, classes)
-        self._graph = graph.model(output, classes)
-        self._session = export.Session(self._graph, self._threads)
-        kind_name, size = type(last_step(model)).__name__, export.count_parameters(converted)
-        self._layer = base.Layer("estimator", kind_name, f"{features.shape[1]} features", size)
-        data.progress(1)
+            raise kind(f"{self._settings.title} cannot be exported: {reason}. {WAY_OUT}") from error
+        return converted
 
     def _features(self, model: Any, rows: Array) -> tuple[Graph, str, Array]:
         """The graph so far, the name of its output, and that output for these rows."""
@@ -100,9 +130,9 @@ class ScikitEstimator(base.Estimator):
         return graph, name, features
 
     def _fit_library(
-        self, model: Any, features: Array, labels: Array, weights: dict[str, Array], checked: Array
+        self, model: Any, features: Array, targets: Array, weights: dict[str, Array], checked: Array
     ) -> Array:
-        """Gives the library's own probabilities of the `checked` rows."""
+        """Gives the library's own outputs for the `checked` rows."""
         title = self._settings.title
         with (
             threadpool_limits(self._threads if features.size > SMALL_TABLE_CELLS else 1),
@@ -110,8 +140,8 @@ class ScikitEstimator(base.Estimator):
             warnings.catch_warnings(record=True, action="always") as caught,
         ):
             try:
-                model.fit(features, labels, **weights)
-                expected = _probabilities(model, checked)
+                model.fit(features, targets, **weights)
+                expected = _outputs(model, checked)
             except Exception as error:  # Each library has its own.
                 raise base.Diverged(f"{title} cannot be fitted: {_gist(error)}.") from error
         if not self._is_rehearsal and any(one.category is ConvergenceWarning for one in caught):
@@ -128,6 +158,11 @@ class ScikitEstimator(base.Estimator):
         return deepcopy(self._graph)  # `join` renames in place.
 
 
+def _origin(scale: TargetScale, targets: Array) -> float:
+    """What to count scaled targets from, so that none is negative: the target's zero, if it can."""
+    return float(scale.scaled(np.zeros(1))[0] if scale.shift is None else targets.min() - 1)
+
+
 def default_scaling(model: Any, schema: Schema) -> str:
     # A Pipeline's tags do not say what all of its steps take.
     takes = get_tags(model).input_tags
@@ -140,9 +175,11 @@ def rehearse(settings: Scikit, workload: base.Workload) -> None:
     """Fit and export on a sample, to learn before training whether that works."""
     dataset, train = workload.dataset, workload.split.train
     data = base.FitData(dataset, workload.final_encoder, train, train[:0], seed=0)
+    if dataset.schema.is_regression:
+        data = replace(data, scale=TargetScale.fit(dataset.targets[train], log=False))
     usable = replace(data, train=data.training_rows(settings))
     for size in REHEARSAL_ROWS:
-        each = max(10, size // len(dataset.schema.classes))
+        each = max(10, size // dataset.label_count)
         sample = usable.training_rows(settings.model_copy(update={"rows_per_class": each}))
         try:
             ScikitEstimator(settings, threads=1, is_rehearsal=True).fit(replace(data, train=sample))
@@ -154,7 +191,9 @@ def rehearse(settings: Scikit, workload: base.Workload) -> None:
             return
 
 
-def _probabilities(model: Any, features: Array) -> Array:
+def _outputs(model: Any, features: Array) -> Array:
+    if is_regressor(model):
+        return np.asarray(model.predict(features)).reshape(len(features), -1)
     if hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(features))
     if not hasattr(model, "decision_function"):
@@ -165,17 +204,17 @@ def _probabilities(model: Any, features: Array) -> Array:
     return softmax(scores)
 
 
-def _check(session: export.Session, features: Array, expected: Array) -> None:
+def _check(session: export.Session, features: Array, expected: Array, noun: str) -> None:
     """Also a row alone: its prediction must not depend on the others in its batch."""
     exported = session.run(features)
     if exported.shape != expected.shape:
         raise ValueError(f"it gives {expected.shape[1]} scores for {exported.shape[1]} classes")
     agrees = (np.abs(exported - expected) <= base.EXPORT_TOLERANCE).all(axis=1)
     if 1 - agrees.mean() > SHARE_THAT_MAY_DIFFER:
-        raise ValueError(f"ONNX gives other probabilities for {1 - agrees.mean():.0%} of rows")
+        raise ValueError(f"ONNX gives other {noun} for {1 - agrees.mean():.0%} of rows")
     alone = session.run(features[:1])
     if not np.allclose(alone, exported[:1], atol=base.EXPORT_TOLERANCE, equal_nan=True):
-        raise ValueError("in ONNX, a row's probabilities depend on the rest of its batch")
+        raise ValueError(f"in ONNX, a row's {noun} depend on the rest of its batch")
     try:
         session.run(features[:1] + FAR)
     except Exception as error:

@@ -1,4 +1,4 @@
-"""A fitted estimator as ONNX, between the nodes that prepare its features and its probabilities."""
+"""A fitted estimator as ONNX, between the nodes that prepare its features and its output."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from onnx import GraphProto, ModelProto, TensorProto, compose, helper
+from sklearn.base import RegressorMixin, is_regressor
 from sklearn.svm import SVC, NuSVC
 
 from bakeoff.estimators.graphs import OPSETS, Graph, join
@@ -18,12 +19,13 @@ from bakeoff.serving.session import open_session
 FEATURES = "features"
 LEAST_PROBABILITY = 1e-6  # Calibration takes the logarithm.
 ROWS_A_STEP = 512  # Nearest neighbours hold a distance from each of these to every training row.
+_LIGHTGBM = "onnxmltools.convert.lightgbm.operator_converters.LightGbm", "convert_lightgbm"
+_XGBOOST = "onnxmltools.convert.xgboost.operator_converters.XGBoost", "convert_xgboost"
 CONVERTERS = {
-    "LGBMClassifier": (
-        "onnxmltools.convert.lightgbm.operator_converters.LightGbm",
-        "convert_lightgbm",
-    ),
-    "XGBClassifier": ("onnxmltools.convert.xgboost.operator_converters.XGBoost", "convert_xgboost"),
+    "LGBMClassifier": _LIGHTGBM,
+    "LGBMRegressor": _LIGHTGBM,
+    "XGBClassifier": _XGBOOST,
+    "XGBRegressor": _XGBOOST,
     # skl2onnx registers this one without the option `zipmap`, which it then needs in a Pipeline.
     "LinearSVC": (
         "skl2onnx.operator_converters.linear_classifier",
@@ -42,20 +44,30 @@ def add_one_hot(graph: Graph, sizes: Sequence[int]) -> str:
     return graph.add("Concat", *parts, graph.add("Cast", is_level, to=TensorProto.FLOAT), axis=1)
 
 
-def convert(fitted: Any, width: int, classes: int) -> ModelProto:
-    """From its features to its probabilities, or else to the softmax of its decision function."""
+def convert(fitted: Any, width: int, outputs: int) -> ModelProto:
+    """From its features to its value, its probabilities, or the softmax of its decisions."""
+    graph = Graph({FEATURES: width})
+    if is_regressor(fitted):
+        result = graph.add(
+            "Reshape", add_graph(graph, _to_onnx(fitted, width, {}), FEATURES), [-1, 1]
+        )
+    else:
+        result = _add_probabilities(graph, fitted, outputs)
+    return join([graph.model(result, outputs)], outputs)  # Which drops the unused nodes.
+
+
+def _add_probabilities(graph: Graph, fitted: Any, classes: int) -> str:
     has_probabilities = hasattr(fitted, "predict_proba")
     # Otherwise the scores of two classes come out with the opposite sign.
     options = {} if has_probabilities else {kind: {"raw_scores": True} for kind in (SVC, NuSVC)}
-    graph = Graph({FEATURES: width})
-    scores = add_graph(graph, _to_onnx(fitted, width, options), FEATURES)
+    scores = add_graph(graph, _to_onnx(fitted, graph.inputs[FEATURES], options), FEATURES)
     # Most converters end with a dictionary for each row. Not all take the option that omits it.
     scores = next((node.input[0] for node in graph.nodes if node.op_type == "ZipMap"), scores)
     if not has_probabilities:
         if classes == 2:  # One score, whichever way the converter fills another column.
             scores = graph.add("Mul", graph.add("Gather", scores, [-1], axis=1), [[0.0, 1.0]])
         scores = graph.add("Softmax", scores, axis=1)
-    return join([graph.model(scores, classes)], classes)  # Which drops the unused nodes.
+    return scores
 
 
 def add_graph(graph: Graph, inner: GraphProto, features: str) -> str:
@@ -72,6 +84,11 @@ def add_all_classes(graph: Graph, probabilities: str, present: Array, classes: i
     known = graph.add("Where", graph.add("IsNaN", probabilities), 1 / len(present), probabilities)
     spread = graph.add("MatMul", known, np.eye(classes)[present])
     return graph.add("Clip", spread, LEAST_PROBABILITY, 1.0)
+
+
+def add_origin(graph: Graph, values: str, origin: float) -> str:
+    """Where an estimator has no answer, as with no neighbour in reach, the value is the mean."""
+    return graph.add("Where", graph.add("IsNaN", values), 0.0, graph.add("Add", values, origin))
 
 
 def _to_onnx(fitted: Any, width: int, options: dict[Any, Any]) -> GraphProto:
@@ -94,15 +111,19 @@ def _to_onnx(fitted: Any, width: int, options: dict[Any, Any]) -> GraphProto:
 def _register_converter(kind: type) -> None:
     """With skl2onnx, so that it also works inside a Pipeline."""
     from skl2onnx import update_registered_converter
-    from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
+    from skl2onnx.common import shape_calculator
 
     module, function = CONVERTERS[kind.__name__]
+    shapes = shape_calculator.calculate_linear_classifier_output_shapes
+    options: dict[str, Any] = {key: [True, False] for key in ("nocl", "zipmap", "raw_scores")}
+    if issubclass(kind, RegressorMixin):
+        shapes, options = shape_calculator.calculate_linear_regressor_output_shapes, {"split": None}
     update_registered_converter(
         kind,
         f"Bakeoff{kind.__name__}",
-        calculate_linear_classifier_output_shapes,
+        shapes,
         getattr(import_module(module), function),
-        options={"nocl": [True, False], "zipmap": [True, False], "raw_scores": [True, False]},
+        options=options,
     )
 
 

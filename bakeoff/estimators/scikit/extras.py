@@ -4,8 +4,13 @@ from importlib import metadata
 
 from bakeoff.config.errors import UserError
 
-# The module of each classifier. bakeoff's extra of the same name installs it.
-CLASSIFIERS = {"LGBMClassifier": "lightgbm", "XGBClassifier": "xgboost"}
+# The module of each estimator. bakeoff's extra of the same name installs it.
+ESTIMATORS = {
+    "LGBMClassifier": "lightgbm",
+    "LGBMRegressor": "lightgbm",
+    "XGBClassifier": "xgboost",
+    "XGBRegressor": "xgboost",
+}
 CONVERTERS = "onnxmltools"
 # By module, the packages that provide it. The first is the one to suggest.
 PACKAGES = {
@@ -21,7 +26,7 @@ def installed_package(module: str) -> str | None:
 
 
 def required_packages(module: str) -> list[str]:
-    """The installed packages that fit and export this module's classifiers."""
+    """The installed packages that fit and export this module's estimators."""
     found = {name: installed_package(name) for name in (module, CONVERTERS)}
     if missing := [name for name, package in found.items() if not package]:
         raise UserError(

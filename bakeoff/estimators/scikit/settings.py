@@ -16,6 +16,11 @@ from bakeoff.serving.schema import Schema
 from bakeoff.workspace import imports
 from bakeoff.workspace.custom import file_of
 
+
+def regressor_like(name: str) -> str:
+    return name.replace("Classifier", "Regressor").replace("SVC", "SVR")
+
+
 _BOOSTING = {
     "n_estimators": log_range(50, 600),
     "learning_rate": log_range(0.02, 0.3),
@@ -42,10 +47,16 @@ SEARCH_SPACES: dict[str, base.SearchSpace] = {
     "LinearSVC": {"C": log_range(1e-3, 100.0)},
     "SVC": {"C": log_range(0.1, 100.0), "gamma": log_range(1e-3, 1.0)},
 }
+# A regressor has the options of its classifier. These ranges suit a standardised target.
+SEARCH_SPACES |= {regressor_like(name): space for name, space in SEARCH_SPACES.items()} | {
+    "Ridge": {"alpha": log_range(0.01, 1000.0)},
+    "Lasso": {"alpha": log_range(1e-4, 0.3)},
+    "ElasticNet": {"alpha": log_range(1e-4, 1.0), "l1_ratio": even_range(0.05, 1.0)},
+}
 
 
 class Scikit(base.SingleModel):
-    """A classifier of scikit-learn, LightGBM or XGBoost: see [its page](scikit-learn.md)."""
+    """An estimator of scikit-learn, LightGBM or XGBoost: see [its page](scikit-learn.md)."""
 
     LIBRARIES = ("sklearn.ensemble", "skl2onnx", "onnxruntime")
 
@@ -102,7 +113,7 @@ class Scikit(base.SingleModel):
             return "scaling: per_image is for images. For a table, use standard or robust."
         try:
             with imports.own_modules_unloaded():
-                build(self)
+                build(self, schema.task)
         except UserError as error:
             return str(error)
         return None
@@ -129,8 +140,8 @@ class Scikit(base.SingleModel):
 
     def _extras(self) -> list[str]:
         if not (path := self.custom_file()):
-            return [extras.CLASSIFIERS[self.title]] if self.title in extras.CLASSIFIERS else []
+            return [extras.ESTIMATORS[self.title]] if self.title in extras.ESTIMATORS else []
         # Another function of the file may be the one that needs a library that is not installed.
         imported = imports.follow([path], ["bakeoff"]).libraries if path.is_file() else set()
-        modules = sorted(imported & set(extras.CLASSIFIERS.values()))
+        modules = sorted(imported & set(extras.ESTIMATORS.values()))
         return list(filter(extras.installed_package, modules))

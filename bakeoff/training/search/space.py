@@ -11,7 +11,7 @@ from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.config.sections import Range, describe_problems
 from bakeoff.estimators.base import SearchSpace, Unexportable
-from bakeoff.estimators.keras.settings import Custom
+from bakeoff.estimators.keras.settings import KEYS_FOR_CLASSES, Custom
 from bakeoff.estimators.scikit.settings import Scikit
 from bakeoff.estimators.variants import Variant, check_suits, members_of
 from bakeoff.params import Params
@@ -63,7 +63,7 @@ def is_whole(axis: Range) -> bool:
 
 def space_of(params: Params, name: str) -> Space:
     base = params.variant(name)
-    space = Space(base, params.search.get(name) or base.search_space())
+    space = Space(base, params.search.get(name) or _default_axes(base, params.data.task))
     for key, axis in space.axes.items():
         place = f"{layout.PARAMS}: search.{name}.{key}"
         if key in ("model", "tuned_trials"):
@@ -78,6 +78,13 @@ def space_of(params: Params, name: str) -> Space:
         for value in _extremes(axis):
             _check_value(base, key, value, place)
     return space
+
+
+def _default_axes(base: Variant, task: str | None) -> SearchSpace:
+    idle = KEYS_FOR_CLASSES if task == "regression" else ()
+    return {
+        key: axis for key, axis in base.search_space().items() if key.split(".")[-1] not in idle
+    }
 
 
 def check_space_suits(name: str, space: Space, schema: Schema) -> None:
