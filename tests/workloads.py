@@ -12,12 +12,14 @@ from bakeoff.data.normalize import fit_encoder
 from bakeoff.data.split import Split, make_split
 from bakeoff.estimators.base import Workload
 from bakeoff.estimators.graphs import join
+from bakeoff.estimators.variants import check_suits
 from bakeoff.params import parse_params
 from bakeoff.serving.cells import hash_texts
 from bakeoff.serving.schema import Schema, numeric_rows, parse_table
+from bakeoff.serving.session import open_session
 from bakeoff.tasks.goal import Goal
 from bakeoff.tasks.regression.quantiles import quantile_bins
-from bakeoff.training.trainer import Trainer
+from bakeoff.training.trainer import Trainer, check_exportable
 from tests.projects import flowers
 
 
@@ -82,6 +84,17 @@ def table(rows=150, classes=3):
     return workload_of(frame, labels if classes == 3 else labels == "rose", validation=0.3)
 
 
+def prices(rows=300, skewed=False):
+    """Far from 0 and 1, so that a scale that is not undone shows."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"area": random.normal(size=rows), "age": random.normal(size=rows)})
+    frame["town"] = random.choice(["Ash", "Elm", "Oak"], rows)
+    score = frame.area - frame.age / 2 + (frame.town == "Oak") + random.normal(0, 0.1, rows)
+    frame.loc[::40, "age"] = np.nan
+    targets = 1e5 * np.exp(score / 2) if skewed else 2e5 + 3e4 * score
+    return workload_of(frame, targets.to_numpy(), validation=0.3)
+
+
 def images(shape=(12, 12, 1), rows=150, **split):
     """Noise, with the top, middle or bottom third lit."""
     labels = np.arange(rows) % 3
@@ -95,6 +108,25 @@ def exported(trainer, folder):
         estimator.export(folder / str(index)) for index, estimator in enumerate(trainer.estimators)
     ]
     return join(graphs, trainer.workload.dataset.schema.outputs)
+
+
+def check_regresses(workload, keys, folder, unexplained=0.3):
+    """On each of its scales, the variant learns, and its export gives what the trainer gave."""
+    schema, held = workload.dataset.schema, workload.split.held_out
+    rows, targets = workload.dataset.rows.take(held), workload.dataset.targets[held]
+    check_suits("x", variant(**keys), schema)
+    check_exportable(workload, variant(**keys))
+    trainer, result = fitted(workload, **keys)
+    for source, predicted in zip(trainer.sources, result.outputs.T, strict=True):
+        assert np.mean((predicted - targets) ** 2) < unexplained * targets.var()
+        session = open_session(source.export(folder / "model").SerializeToString(), 1)
+        feed = {
+            given.name: workload.final_encoder.encode(schema, rows, given.name).astype(np.float32)
+            for given in session.get_inputs()
+        }
+        (served,) = session.run(None, feed)
+        np.testing.assert_allclose(served[:, 0], predicted, rtol=0, atol=1e-4 * targets.std())
+    return trainer, result
 
 
 NETWORK = """

@@ -22,13 +22,24 @@ from bakeoff.training.executors.local import WorkerState
 from bakeoff.training.search.space import check_space_exportable, check_space_suits, space_of
 from bakeoff.training.trainer import Trainer, check_exportable
 from tests.projects import REPOSITORY, make_project, run
-from tests.workloads import exported, fitted, images, params_of, table, variant, workload_of
+from tests.workloads import (
+    check_regresses,
+    exported,
+    fitted,
+    images,
+    params_of,
+    prices,
+    table,
+    variant,
+    workload_of,
+)
 
 PAGE = (REPOSITORY / "docs/scikit-learn.md").read_text("utf-8")
 WORKING, WITH_MORE, REFUSED = (
     re.findall(r"`([A-Z]\w+)`", PAGE.split(heading)[1].split("\n\n")[0])
     for heading in ("these work by name", "these work with more", "| refused |")
 )
+REGRESSORS = [name for name, _ in all_estimators("regressor")] + ["LGBMRegressor", "XGBRegressor"]
 IMPORTS = """
 from sklearn.decomposition import *
 from sklearn.ensemble import *
@@ -74,7 +85,9 @@ def check_served(workload, keys, folder):
 
 def test_the_page_names_every_classifier():
     own = [name for name, _ in all_estimators("classifier")]
-    assert sorted(WORKING + WITH_MORE + REFUSED) == sorted([*own, *extras.ESTIMATORS])
+    assert sorted(WORKING + WITH_MORE + REFUSED) == sorted(
+        [*own, "LGBMClassifier", "XGBClassifier"]
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -98,6 +111,80 @@ def test_what_the_page_lists_learns_and_is_served(name, classes, tmp_path):
 def test_a_function_with_class_weights(expression, classes, custom_folder):
     keys = written(custom_folder, expression, class_weight="balanced", options={"size": 4})
     assert check_served(table(classes=classes), keys, custom_folder) > 0.8
+
+
+def regressors_under(heading):
+    return re.findall(r"`([A-Z]\w+)`", PAGE.split(heading)[1].split("\n\n")[0])
+
+
+def test_the_page_names_every_regressor():
+    headings = ("regressors work by name", "regressors work with more", "refused regressors")
+    assert sorted(name for one in headings for name in regressors_under(one)) == sorted(REGRESSORS)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, {}) for name in regressors_under("regressors work by name")),
+        *((name, {"alpha": 0.01}) for name in ("Lasso", "LassoLars", "QuantileRegressor")),
+        ("GaussianProcessRegressor", {"alpha": 0.1}),
+        ("LGBMRegressor", {"objective": "tweedie"}),
+        ("XGBRegressor", {"objective": "count:poisson"}),
+    ],
+)
+def test_a_listed_regressor_learns_and_is_served(name, options, tmp_path):
+    if re.search("Forest|Trees|Ada", name):
+        options = {"n_estimators": 10}
+    if name == "TheilSenRegressor":
+        options = {"max_subpopulation": 100}
+    unexplained = {"DummyRegressor": 1.1, "ElasticNet": 0.7}.get(name, 0.4)
+    check_regresses(prices(), named(name, options=options), tmp_path, unexplained)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "make_pipeline(PCA(5), SVR())",
+        "make_pipeline(StandardScaler(), PoissonRegressor(alpha=0.01))",
+        "VotingRegressor([('a', Ridge()), ('b', SVR())])",
+        "StackingRegressor([('a', Ridge()), ('b', SVR())])",
+    ],
+)
+def test_a_function_that_returns_a_regressor(expression, custom_folder):
+    keys = written(custom_folder, expression)
+    check_regresses(prices(skewed=True), keys, custom_folder)
+
+
+def test_one_note_when_a_penalty_leaves_nothing_to_learn(capsys):
+    estimator._note_once.cache_clear()
+    for name in ("Lasso", "Lasso", "LassoCV", "DummyRegressor"):
+        fitted(prices(), **named(name))
+    assert capsys.readouterr().err.count("predicts one value for all rows") == 1
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "message"),
+    [
+        (prices, "SVC", "not a regressor.*A classifier needs classes.*Did you mean 'SVR'"),
+        (prices, "RidgeClassifier", "A classifier needs classes.*Did you mean 'Ridge'"),
+        (prices, "RandomForest", r"XGBoost\. Did you mean 'RandomForestRegressor'"),
+        (table, "Ridge", "A regressor needs a numeric target.*Did you mean 'RidgeClassifier'"),
+    ],
+)
+def test_an_estimator_of_the_other_task(make, name, message):
+    with pytest.raises(UserError, match=message):
+        check_suits("x", variant(**named(name)), make().dataset.schema)
+
+
+def test_a_function_that_returns_a_classifier_for_a_number(custom_folder):
+    keys = written(custom_folder, "make_pipeline(PCA(), SVC())")
+    with pytest.raises(UserError, match=r"an unfitted regressor.*A classifier needs classes"):
+        check_suits("x", variant(**keys), prices().dataset.schema)
+
+
+def test_a_regressor_is_refused_before_training():
+    with pytest.raises(Unexportable, match="no converter for KernelRidge"):
+        check_exportable(prices(), variant(**named("KernelRidge")))
 
 
 def test_the_documented_function(custom_folder):
@@ -168,7 +255,7 @@ def test_the_seed_alone_decides_the_bytes_and_nothing_is_printed(name, options, 
 )
 def test_seed_and_threads_reach_every_part(inner, jobs, custom_folder):
     keys = written(custom_folder, f"make_pipeline(PCA(), BaggingClassifier({inner}))")
-    _, *parts = parts_of(build(variant(**keys), seed=7, threads=3))
+    _, *parts = parts_of(build(variant(**keys), "classification", seed=7, threads=3))
     assert [part.random_state for part in parts] == [7, 7, 7]
     assert {part.n_jobs for part in parts if hasattr(part, "n_jobs")} == {jobs}
 
@@ -274,7 +361,8 @@ def test_reading_params_imports_no_library():
 @pytest.mark.parametrize("name", SEARCH_SPACES)
 def test_default_spaces_name_real_options(name):
     space = space_of(params_of(named(name)), "x")
-    check_space_suits("x", space, table().dataset.schema)
+    workload = prices() if name in REGRESSORS else table()
+    check_space_suits("x", space, workload.dataset.schema)
     assert space.settings(dict.fromkeys(space.axes, 1))["estimator"] == name
 
 

@@ -19,7 +19,7 @@ from bakeoff.training.results import load_training
 from bakeoff.training.trainer import Trainer
 from tests.clusters import have_ended, started, wait_for
 from tests.projects import make_project, run, warm_workers
-from tests.workloads import images, params_of, table, write_network
+from tests.workloads import images, params_of, prices, table, write_network
 
 MLP = {"model": "mlp", "hidden": [8], "dropout": 0.3, "epochs": 4, "batch_size": 8}
 CNN = {"model": "cnn", "filters": [4], "dense": 8, "dropout": 0.3, "batch_size": 8}
@@ -128,6 +128,11 @@ def test_both_runs_of_tabular(stage, monkeypatch):
     monkeypatch.setattr(loop, "ROWS_AT_ONCE", 1 << 14)
     stage.workload = table()
     stage.check_resumes({"model": "tabular", "hidden": [8]})
+
+
+def test_the_network_of_a_targets_logarithm(stage):
+    stage.workload = prices(60, skewed=True)
+    stage.check_resumes(MLP | {"early_stopping": 4}, 0.8, metric="rmse")
 
 
 def test_an_ensemble_in_its_second_member(stage):

@@ -12,7 +12,7 @@ import numpy as np
 from joblib import parallel_config
 from onnx import ModelProto
 from sklearn.base import is_regressor
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -146,6 +146,11 @@ class ScikitEstimator(base.Estimator):
                 raise base.Diverged(f"{title} cannot be fitted: {_gist(error)}.") from error
         if not self._is_rehearsal and any(one.category is ConvergenceWarning for one in caught):
             _note_once(f"{title} stopped before it converged. A higher max_iter may score better.")
+        if not self._is_rehearsal and _is_blind(model, expected):
+            _note_once(
+                f"{title} predicts one value for all rows. It learns a standardised target, "
+                "so a penalty such as alpha may need to be far lower."
+            )
         return expected
 
     def predict(self, rows: Rows) -> Array:
@@ -202,6 +207,11 @@ def _outputs(model: Any, features: Array) -> Array:
     if scores.ndim == 1:
         scores = np.column_stack([np.zeros_like(scores), scores])
     return softmax(scores)
+
+
+def _is_blind(model: Any, outputs: Array) -> bool:
+    """As Lasso is with its default penalty."""
+    return is_regressor(model) and not isinstance(model, DummyRegressor) and not np.ptp(outputs)
 
 
 def _check(session: export.Session, features: Array, expected: Array, noun: str) -> None:

@@ -6,14 +6,14 @@ from bakeoff.training.search.space import check_space_suits, space_of
 from bakeoff.training.search.study import Sampler, bars, best_trial
 from bakeoff.training.search.trials import Trial, TrialResult
 from tests.projects import flowers
-from tests.workloads import dataset_of
+from tests.workloads import dataset_of, prices
 
 MLP = {"model": "mlp", "hidden": [8]}
 
 
-def params_of(variant, axes=None):
+def params_of(variant, axes=None, **more):
     content = {"name": "x", "data": {"folder": ".", "train": "."}, "variants": {"v": variant}}
-    return parse_params(content | {"search": {"v": axes or {}}})
+    return parse_params(content | {"search": {"v": axes or {}}} | more)
 
 
 def draws(variant, axes, count):
@@ -68,6 +68,30 @@ def test_a_choice_that_does_not_suit_the_data_is_named():
     space = space_of(params_of(MLP, {"scaling": ["standard", "per_image"]}), "v")
     with pytest.raises(UserError, match="scaling 'per_image'"):
         check_space_suits("v", space, schema)
+
+
+def test_regression_searches_no_key_that_is_for_classes():
+    members = [MLP, *({"model": name} for name in ("tabular", "boosted", "forest", "linear"))]
+    ensemble, schema = {"model": "ensemble", "members": members}, prices().dataset.schema
+    space = space_of(params_of(ensemble, metric="mae"), "v")
+    check_space_suits("v", space, schema)
+    left_out = space_of(params_of(ensemble), "v").axes.keys() - space.axes.keys()
+    assert left_out == {"members.1.label_smoothing"}
+
+
+@pytest.mark.parametrize(
+    "axes",
+    [
+        {"label_smoothing": [0, 0.1]},
+        {"class_weight": [None, "balanced"]},
+        {"rows_per_class": [9]},
+        {"threshold": [0.3]},
+    ],
+)
+def test_a_given_key_that_is_for_classes_is_named(axes):
+    space = space_of(params_of(MLP, axes, metric="rmse"), "v")
+    with pytest.raises(UserError, match=f"from its search: {min(axes)} is not for regression"):
+        check_space_suits("v", space, prices().dataset.schema)
 
 
 def test_no_draw_is_repeated_or_invalid_and_a_small_space_runs_out():

@@ -13,7 +13,7 @@ from bakeoff.training.search.space import space_of
 from bakeoff.training.search.study import run_trials
 from bakeoff.training.search.trials import open_journal, read_trials, run_trial, search_digest
 from tests.projects import REPOSITORY, flowers
-from tests.workloads import variant, workload_of
+from tests.workloads import prices, variant, workload_of
 
 TREES = {"model": "boosted", "rounds": 3, "early_stopping": None}
 
@@ -48,6 +48,18 @@ def test_a_poor_trial_stops_between_folds():
     assert result.status == "stopped"
     assert [step for step, _ in result.checkpoints] == [100, 200]
     assert fits.count(1) == 2
+
+
+@pytest.mark.parametrize(("log_target", "steps"), [(True, [20, 50]), (None, [])])
+def test_a_regressor_is_scored_and_stopped_in_the_targets_unit(log_target, steps):
+    state, params = WorkerState(prices(skewed=True)), params_of(metric="rmse")
+    net = variant(model="mlp", learning_rate=0.1, log_target=log_target)
+    whole = run_trial(state, params, net, {})
+    assert 0.02 < whole.score / state.workload.dataset.targets.std() < 0.5
+    assert [step for step, _ in whole.checkpoints] == steps
+    for step, error in whole.checkpoints:
+        assert run_trial(state, params, net, {step: -0.99 * error}).status == "stopped"
+        assert run_trial(state, params, net, {step: -1.01 * error}) == whole
 
 
 def test_a_checkpoint_may_fall_in_the_middle_of_a_repeat():
