@@ -65,7 +65,7 @@ def find_near_copies(dataset: Dataset) -> Array:
     # One of each set of exact copies, in an order that the files' order cannot change.
     distinct = np.unique(dataset.identities, return_index=True)[1]
     labels = dataset.labels[distinct]
-    fewest = max(20, 5 * len(dataset.schema.classes), len(distinct) // 500)
+    fewest = max(20, 5 * dataset.label_count, len(distinct) // 500)
     if dataset.schema.low_cardinality or len(distinct) <= fewest:
         return NO_LINKS
     judge = Judge(labels, chance_of_agreement(labels), fewest)

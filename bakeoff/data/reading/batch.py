@@ -64,12 +64,22 @@ def options_of(data: DataParams, text: Collection[str] = ()) -> Options:
     return Options(text, decimal=data.decimal, delimiter=data.delimiter, encoding=data.encoding)
 
 
+def text_columns(schema: Schema) -> list[str]:
+    label = None if schema.is_regression else schema.target
+    return [*schema.not_numbers, *filter(None, [label, schema.group, schema.id])]
+
+
+def number_columns(schema: Schema) -> list[str]:
+    target = [schema.target] if schema.is_regression and schema.target else []
+    return schema.named("number") + target
+
+
 def options_for(schema: Schema, data: DataParams | None = None) -> Options:
     """Read files as a model needs them: all but its number columns stay as written."""
     schema = schema.raw
     return Options(
-        text=[*schema.not_numbers, *filter(None, [schema.target, schema.group, schema.id])],
-        numbers=schema.named("number") if schema.columns else None,
+        text=text_columns(schema),
+        numbers=number_columns(schema) if schema.columns else None,
         dates=schema.named("date"),
         spellings=schema.spellings,
         headerless=schema.headerless,

@@ -7,9 +7,12 @@ import numpy as np
 
 from bakeoff.config.errors import UserError, did_you_mean
 from bakeoff.data.reading.batch import Batch
-from bakeoff.serving.cells import Array, as_text, hash_texts, loose
+from bakeoff.serving.cells import Array, CellError, as_text, distinct_texts, hash_texts, loose
 from bakeoff.serving.columns.category import MISSING_LEVELS
+from bakeoff.serving.columns.number import Number
+from bakeoff.serving.numerals import read_numbers
 from bakeoff.serving.schema import Rows, Schema, numeric_rows, parse_table
+from bakeoff.serving.spelling import PLAIN
 
 
 def typed_rows(batch: Batch, schema: Schema, parse: Callable[..., Rows] = parse_table) -> Rows:
@@ -35,6 +38,36 @@ def typed_rows(batch: Batch, schema: Schema, parse: Callable[..., Rows] = parse_
             f"{scale or ' Correct the cell.'}"
         )
     return numeric_rows(pixels)
+
+
+def numeric_targets(batch: Batch, schema: Schema) -> Array:
+    """The batch's targets as float64: NaN for an empty cell, and throughout if it has none."""
+    if batch.labels is not None:
+        return _numeric_labels(batch)
+    name = schema.target
+    if name is None or batch.table is None or (column := batch.column(name)) is None:
+        return np.full(len(batch), np.nan)
+    spelling = schema.respelled(batch.spellings([name])).spelling(name)
+    return Number.parse(column, spelling, batch.locate).values.copy()  # A view keeps the batch.
+
+
+def _numeric_labels(batch: Batch) -> Array:
+    """The names of the images' folders, or an IDX file's labels."""
+    import pandas as pd
+
+    codes, texts = distinct_texts(pd.Series(batch.labels))
+    values = np.full(codes.max(initial=0) + 1, np.nan)
+    try:
+        values[texts.index] = read_numbers(texts, PLAIN) if len(texts) else []
+        faulty = texts.index[np.isnan(values[texts.index])].tolist()
+    except CellError as error:
+        faulty = [error.cell]
+    if faulty:
+        raise UserError(
+            f"{batch.locate(int(np.argmax(codes == faulty[0])))}: expected a folder named by a "
+            f"number, such as 1200 or 2.5, found {texts[faulty[0]]!r}. Rename the folder."
+        )
+    return np.asarray(values[codes])
 
 
 def needed_column(batch: Batch, name: str, others: Sequence[str] | None = None) -> Any:

@@ -30,6 +30,7 @@ from bakeoff.data.reading.source import Source
 from bakeoff.data.reading.strays import refuse_more_than_strays, stray_notes
 from bakeoff.data.validation.candidates import FOLDER, Candidate
 from bakeoff.data.validation.learning import Marks, marks_used, with_marks
+from bakeoff.data.validation.numeric_target import needed_targets, with_target_column
 from bakeoff.data.validation.plan import Plan
 from bakeoff.serving.cells import Array, InputError, loose
 from bakeoff.serving.columns import COLUMN_TYPES
@@ -38,7 +39,8 @@ from bakeoff.serving.schema import Schema
 
 @dataclass(frozen=True)
 class Collected:
-    dataset: Dataset  # Its classes are the labels as met; it has no identities, units or digest.
+    # Its classes are the labels as met. It has no identities, units, digest or bins of a target.
+    dataset: Dataset
     checked: list[Any]  # For each batch, the columns that the user's own expectations read.
     encoding: str | None  # Of the files that are not Unicode.
     notes: list[str]
@@ -56,22 +58,25 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
     count, encoding = 0, None
     faults: dict[Path, str] = {}
     for batch, first_file, key in _batches(data, sources, plan, faults):
-        codes, written = _labels(batch, schema, key)
-        known = np.array([spellings.setdefault(text, len(spellings)) for text in written], np.int32)
-        if data.task != "regression":
+        _refuse_unlabelled(batch, schema, key)
+        if schema.is_regression:
+            arrays["values"].append(needed_targets(batch, schema))
+        else:
+            codes, written = _labels(batch, schema)
+            known = [spellings.setdefault(text, len(spellings)) for text in written]
             refuse_beyond_limit("classes", len(spellings), data.train)
+            arrays["labels"].append(np.array(known, np.int32)[codes])
         if batch.pixels is not None:
             schema = replace(schema, image=list(batch.pixels.shape[1:]))
         else:
             newcomers.update(batch.table.columns.difference(plan.names))
             encoding = encoding or batch.dialect.encoding
         rows.append(part := typed_rows(batch, schema))
-        for name, used in marks_used(batch, schema).items():
+        for name, used in marks_used(batch, with_target_column(schema)).items():
             marks[name].add(used)
         count += len(batch)
         refuse_beyond_limit("rows", count, data.train)
         refuse_beyond_limit("cells", count * part.numbers.shape[1], data.train)
-        arrays["labels"].append(known[codes])
         arrays["supplied_test"].append(np.full(len(batch), key == "test"))
         if data.validation is not None:
             arrays["supplied_validation"].append(np.full(len(batch), key == "validation"))
@@ -88,7 +93,7 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
         if plan.checked:
             from bakeoff.data.validation.own_table import checked_cells
 
-            checked.append(checked_cells(batch, plan.checked, schema))
+            checked.append(checked_cells(batch, plan.checked, with_target_column(schema)))
     files = [_within(data.folder, file) for source in sources for file in source.files]
     whole = {name: np.concatenate(chunks) for name, chunks in arrays.items()}
     schema = replace(with_marks(schema, marks), classes=list(spellings))
@@ -100,7 +105,7 @@ def collect(data: DataParams, sources: list[Source], plan: Plan) -> Collected:
         whole["groups"] = _subfolders(sources)[whole["file_index"]]
     elif sources[0].subfolders:
         candidates.append(Candidate(FOLDER, "text", _subfolders(sources)[whole["file_index"]]))
-    whole |= dict.fromkeys(("identities", "split_keys", "units"), np.empty(0))
+    whole = dict.fromkeys(("labels", "identities", "split_keys", "units"), np.empty(0)) | whole
     dataset = Dataset(schema, rows.whole(), files, "", **whole)
     expected = set(map(loose, plan.names))
     new = sorted(name for name in newcomers if loose(name) not in expected)
@@ -157,6 +162,8 @@ def _batches(
             options = replace(options, image=batch.pixels.shape[1:])
         first_file += len(source.files)
     pictures = [Source("pictures", list(named), list(named.values()))] if named else sources
+    if plan.schema.is_regression:  # There is no class that could lose most of its images.
+        pictures = [replace(source, labels=None) for source in pictures]
     refuse_more_than_strays(pictures, faults)
 
 
@@ -167,22 +174,33 @@ def _needs_labels(key: str) -> str:
     ) * (key != "train")
 
 
-def _labels(batch: Batch, schema: Schema, key: str) -> tuple[Array, list[str]]:
+def _labels(batch: Batch, schema: Schema) -> tuple[Array, list[str]]:
     """Each row's place in a list of the labels as written."""
+    if schema.target is None:
+        spellings, codes = np.unique(batch.labels or [], return_inverse=True)
+        return codes, spellings.tolist()
+    codes, written = _written(batch.column(schema.target)).factorize()
+    return codes, list(written)
+
+
+def _written(column: Any) -> Any:
+    return column.astype("str").fillna("").str.strip()
+
+
+def _refuse_unlabelled(batch: Batch, schema: Schema, key: str) -> None:
     file = batch.files[batch.file_index[0]]
     if schema.target is not None:
         if (column := batch.column(schema.target)) is None:
             lack = f"{file} has no column {schema.target!r}, the label."
+        elif key == "train" or (_written(column) != "").any():
+            return
         else:
-            codes, written = column.astype("str").fillna("").str.strip().factorize()
-            if key == "train" or list(written) != [""]:
-                return codes, list(written)
             lack = f"{file} has no labels: its column {schema.target!r} is empty."
     elif batch.labels is not None:
-        spellings, codes = np.unique(batch.labels, return_inverse=True)
-        return codes, spellings.tolist()
+        return
     elif schema.image_files:
-        lack = f"The images in {file.parent} have no labels: expected a folder for each class."
+        each = "number" if schema.is_regression else "class"
+        lack = f"The images in {file.parent} have no labels: expected a folder for each {each}."
     else:
         lack = f"{file} has no labels: expected a file beside it with `labels-idx1` in its name."
     raise UserError(lack + _needs_labels(key))

@@ -43,19 +43,15 @@ def _known_zone(zone: str) -> str:
     return zone
 
 
-class Column(Section):
-    type: Annotated[str, AfterValidator(lambda name: known_name("type", name, COLUMN_TYPES))]
+class NumberTerms(Section):
+    """Those of a number column that a numeric target has too."""
+
     range: tuple[float | None, float | None] = (None, None)
     typical: Sizes | None = None  # The 1%, median and 99% size of the values that are not zero.
-    gaps: Literal["none", "some", "any"] = "some"  # "some": no file is wholly empty.
     # The fields of a `Spelling`. Those that are not given are learned from the data.
     decimal: Literal[".", ","] | None = None
     thousands: Literal[".", ","] | None = None
     percent: Literal["points", "fraction"] | None = None
-    format: Annotated[str, AfterValidator(_usable_format)] | None = None
-    zone: Annotated[str, AfterValidator(_known_zone)] | None = None
-    first_year: Annotated[int, Field(ge=1000, le=9000)] | None = None
-    levels: list[str] | None = None
 
     @model_validator(mode="after")
     def keep_marks_apart(self) -> Self:
@@ -68,6 +64,16 @@ class Column(Section):
         return Spelling(**self.model_dump(include=keys, exclude_none=True))
 
 
+class Column(NumberTerms):
+    type: Annotated[str, AfterValidator(lambda name: known_name("type", name, COLUMN_TYPES))]
+    gaps: Literal["none", "some", "any"] = "some"  # "some": no file is wholly empty.
+    # The other fields of a `Spelling`.
+    format: Annotated[str, AfterValidator(_usable_format)] | None = None
+    zone: Annotated[str, AfterValidator(_known_zone)] | None = None
+    first_year: Annotated[int, Field(ge=1000, le=9000)] | None = None
+    levels: list[str] | None = None
+
+
 class PixelTerms(Section):
     shape: tuple[PositiveInt, PositiveInt, PositiveInt]
     range: tuple[int, int] = (0, 255)
@@ -76,9 +82,14 @@ class PixelTerms(Section):
 
 class Contract(Section):
     classes: list[str] | None = None
+    target: NumberTerms = NumberTerms()  # For regression.
     pixels: PixelTerms | None = None
     columns: dict[str, Column] = Field(default_factory=dict)
     expectations: list[dict[str, Any]] = Field(default_factory=list)
+
+    def of_target(self, name: str) -> Contract:
+        """With the target's terms as those of the only column."""
+        return Contract(columns={name: Column(type="number", **self.target.model_dump())})
 
 
 def load_contract(path: Path = layout.CONTRACT) -> Contract:

@@ -19,10 +19,10 @@ from bakeoff.data.validation.contract import Contract
 from bakeoff.data.validation.keys import Chosen, Keys, settle_keys
 from bakeoff.data.validation.leaks import find_leaks, find_separators, mostly_measures
 from bakeoff.data.validation.learning import settle_levels
+from bakeoff.data.validation.numeric_target import with_bins
 from bakeoff.data.validation.plan import make_plan
 from bakeoff.serving.cells import MISSING, Array, as_text, loose, tidy
 from bakeoff.serving.class_output import label_type_of
-from bakeoff.tasks.regression.quantiles import quantile_bins
 
 if TYPE_CHECKING:
     from bakeoff.data.validation.features import Derived
@@ -57,7 +57,7 @@ def inspect_data(
     plan = make_plan(data, contract, sources[0], drafting)
     collected = collect(data, sources, plan)
     if data.task == "regression":
-        dataset = with_values(collected.dataset)
+        dataset = with_bins(collected.dataset, data)
     else:
         declared = data.classes or contract.classes
         dataset = with_classes(collected.dataset, declared, ordered=bool(data.classes))
@@ -158,12 +158,6 @@ def describe_rows(dataset: Dataset, folder: str, rows: Array, column: str | None
     file = Path(folder, dataset.files[dataset.file_index[rows[0]]])
     where = place(file, dataset.file_row[rows[0]]) + (f", column {column!r}" if column else "")
     return where + (f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else "")
-
-
-def with_values(dataset: Dataset) -> Dataset:
-    values = np.array(dataset.schema.classes, np.float64)[dataset.labels]
-    schema = replace(dataset.schema, classes=[], task="regression")
-    return replace(dataset, schema=schema, labels=quantile_bins(values, 3), values=values)
 
 
 def with_classes(dataset: Dataset, declared: list[str] | None, ordered: bool) -> Dataset:

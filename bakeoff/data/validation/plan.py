@@ -15,8 +15,10 @@ from bakeoff.data.reading.batch import (
     Dialect,
     Options,
     find_name,
+    number_columns,
     options_of,
     refuse_repeated_names,
+    text_columns,
 )
 from bakeoff.data.reading.picture_paths import Finder, find_path_columns
 from bakeoff.data.reading.source import Source
@@ -69,7 +71,9 @@ def make_plan(data: DataParams, contract: Contract, source: Source, drafting: bo
             hint = f" To group them by sub-folder, give it as {FOLDER!r}." * (key == "group")
             raise UserError(f"data.{key} names a column, but {data.train} holds images.{hint}")
     schema = Schema([], None, {}, {}, image, image_files=source.form == "pictures")
-    schema = replace(schema, group=FOLDER if by_folder else None)
+    schema = replace(
+        schema, group=FOLDER if by_folder else None, task=data.task or "classification"
+    )
     if schema.image_files:
         from bakeoff.data.reading.pictures import bits_used
 
@@ -144,6 +148,9 @@ def _plan_table(
     spellings = (
         {} if image else first_spellings(first, columns, spellings | found.spellings, contract)
     )
+    if data.task == "regression":
+        pinned = {target: contract.target.spelling()}
+        spellings |= first_spellings(first, {target: "number"}, pinned, contract.of_target(target))
     ranges = {name: contract.columns[name].range for name in columns if given.get(name) == "number"}
     schema = Schema([], target, columns, spellings, image, False, first.headerless, group)
     schema = replace(
@@ -152,6 +159,7 @@ def _plan_table(
         ranges={name: ends for name, ends in ranges.items() if ends != (None, None)},
         delimiter=first.dialect.delimiter,
         id=subject,
+        task=data.task or "classification",
     )
 
     times = None if time is None else _time_schema(time, first, found, options)
@@ -162,8 +170,8 @@ def _plan_table(
     both = [schema, *filter(None, [times])]
     options = replace(
         options,
-        text=[*filter(None, (target, subject, group)), *schema.not_numbers, *others.columns],
-        numbers=[name for each in both for name in each.named("number")],
+        text=[*text_columns(schema), *others.columns],
+        numbers=[name for each in both for name in number_columns(each)],
         dates=[name for each in both for name in each.named("date")],
         checked=checked,
         spellings={name: own for each in both for name, own in each.spellings.items()},

@@ -77,7 +77,7 @@ def tied_column(dataset: Dataset, candidates: list[Candidate], apart: Array) -> 
     size = max(2_000, min(20_000, 4_000_000 // max(1, len(candidates))))
     # In runs, since a subject's rows often follow each other.
     glance = apart[np.arange(len(apart)) // 100 % (1 + len(apart) // size) == 0]
-    fewest, ties = max(50, 5 * len(dataset.schema.classes)), []
+    fewest, ties = max(50, 5 * dataset.label_count), []
     for column in candidates:
         codes, labels = column.take(glance).codes, dataset.labels[glance]
         repeated = np.count_nonzero(np.bincount(codes)[1:] > 1)
@@ -109,7 +109,7 @@ def _can_split(dataset: Dataset, codes: Array) -> bool:
     """Not by a counter, a value that has much of the data, or the classes over again."""
     if np.bincount(codes)[1:].max() > len(codes) / 3 or counts_rows(dataset, codes).any():
         return False
-    classes = len(dataset.schema.classes)
+    classes = dataset.label_count
     pairs = np.unique(codes.astype(np.int64) * classes + dataset.labels)
     spread = np.bincount(pairs % classes, minlength=classes) >= 3
     return bool(spread[dataset.labels].mean() >= 0.8)

@@ -6,7 +6,7 @@ so checks thousands of columns at once.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.validation.contract import Column, Contract, columns_named_by
 from bakeoff.data.validation.engine import CheckResult, Expectation
 from bakeoff.data.validation.inspection import describe_rows
+from bakeoff.data.validation.numeric_target import target_alone
 from bakeoff.data.validation.own_table import as_loaded, own_tables, reads_text, with_datetimes
 from bakeoff.serving.columns.number import change_of_unit
 from bakeoff.serving.encoder import LARGEST
@@ -41,9 +42,10 @@ def suites_for(
     dataset: Dataset, data: DataParams, contract: Contract, checked: list[Any]
 ) -> list[Suite]:
     """From the most basic fault to the least: a failing suite makes the later ones moot."""
+    numeric = dataset.schema.is_regression
     suites = [
         _shape(dataset, data),
-        _classes(dataset, data, contract),
+        *(_target(dataset, data, contract) if numeric else [_classes(dataset, data, contract)]),
         _files(dataset, data, contract),
         _columns(dataset, data, contract),
     ]
@@ -65,23 +67,31 @@ def _at_least(greater: str, lesser: str) -> Expectation:
 
 def _shape(dataset: Dataset, data: DataParams) -> Suite:
     table, schema = _shape_profile(dataset), dataset.schema
-    only = schema.classes[dataset.labels[0]]
     column = f", column {schema.target!r}" if schema.target else ""
-    one_class = (
-        f"{Path(data.folder, data.train)}{column}: expected at least two classes, found only one "
-        f"class, {only!r}. Check `data.target`, or add rows of another class."
-    )
+
+    def one_class(_: int) -> str:
+        return (
+            f"{Path(data.folder, data.train)}{column}: expected at least two classes, found only "
+            f"one class, {schema.classes[dataset.labels[0]]!r}. Check `data.target`, or add rows "
+            "of another class."
+        )
+
     misshapen = (
         f"{Path(data.folder, data.train)}: images of shape {schema.image} need "
         f"{table.expected_features[0]:,} pixel columns, found {table.features[0]:,}. "
         "Correct `data.image`, or list the other columns in `data.ignore`."
     )
     equal = {"column_A": "features", "column_B": "expected_features"}
-    checks = [
-        (_values("be_between", "classes", min_value=2), _each(lambda _: one_class)),
-        ({"type": "expect_column_pair_values_to_be_equal", **equal}, _each(lambda _: misshapen)),
-    ]
-    return Suite("shape", table, checks)
+    varied = (_values("be_between", "classes", min_value=2), _each(one_class))
+    fits = ({"type": "expect_column_pair_values_to_be_equal", **equal}, _each(lambda _: misshapen))
+    return Suite("shape", table, [fits] if schema.is_regression else [varied, fits])
+
+
+def _target(dataset: Dataset, data: DataParams, contract: Contract) -> list[Suite]:
+    """A numeric target's unit and range."""
+    alone = target_alone(dataset)
+    terms = contract.of_target(*alone.schema.columns)
+    return [replace(suite(alone, data, terms), name="target") for suite in (_files, _columns)]
 
 
 def _classes(dataset: Dataset, data: DataParams, contract: Contract) -> Suite:
@@ -178,6 +188,8 @@ def _own(dataset: Dataset, data: DataParams, contract: Contract, checked: list[A
     """Those that read typed values, and those that read the cells as text."""
     if checked:
         typed, written = own_tables(checked, dataset.schema)
+    elif dataset.schema.is_regression:
+        typed = written = pd.DataFrame({"label": dataset.targets})
     else:
         written = pd.DataFrame({"label": np.array(dataset.schema.classes, object)[dataset.labels]})
         typed = written.apply(as_loaded)

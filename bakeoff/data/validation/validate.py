@@ -41,9 +41,11 @@ def validate_data(data: DataParams) -> None:
         stale.unlink()
     mark_generated(layout.VALIDATED)
     save_dataset(dataset)
+    schema = dataset.schema
+    target = "a numeric target" if schema.is_regression else f"{len(schema.classes):,} classes"
     note(
-        f"{summary.rows:,} rows, {counted(summary.columns, 'feature')} and "
-        f"{len(dataset.schema.classes):,} classes meet {summary.expectations} expectations."
+        f"{summary.rows:,} rows, {counted(summary.columns, 'feature')} and {target} meet "
+        f"{summary.expectations} expectations."
     )
     for name, why in list(inspection.left_out.items())[:10]:
         note(f"Left out {name!r}: {why}.")

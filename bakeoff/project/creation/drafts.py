@@ -14,6 +14,7 @@ import numpy as np
 from bakeoff.config.process import usable_cores
 from bakeoff.config.sections import DataParams, yaml_line
 from bakeoff.data.dataset import Dataset
+from bakeoff.data.validation.numeric_target import target_alone
 from bakeoff.serving.cells import Array
 from bakeoff.serving.columns.number import magnitudes
 from bakeoff.serving.spelling import IN_DOUBT, Spelling
@@ -104,7 +105,11 @@ def _commented(text: str, comment: str | None) -> str:
 def draft_contract(dataset: Dataset) -> str:
     """The text of a contract.yaml that this data meets, with room for ordinary new batches."""
     schema = dataset.schema
-    lines = [INTRODUCTION, f"classes: [{', '.join(map(_quoted, schema.classes))}]"]
+    if schema.is_regression:
+        [entry] = _entries(target_alone(dataset)).values()
+        lines = [INTRODUCTION, f"target: {{{entry.removeprefix('type: number, ')}}}"]
+    else:
+        lines = [INTRODUCTION, f"classes: [{', '.join(map(_quoted, schema.classes))}]"]
     if schema.image:
         brightest = int(dataset.rows.numbers.max())
         white = 255 if schema.image_files or brightest > 127 else brightest + brightest // 4
