@@ -67,7 +67,6 @@ plots:
       template: reports/plots/curves.vega.json
       title: Learning curves
       x: epoch
-      y: validation_accuracy
   - reports/plots/confusion.json:
       template: reports/plots/confusion.vega.json
       title: The leader's predictions on held-out rows

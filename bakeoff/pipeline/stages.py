@@ -67,13 +67,13 @@ def train(variant: str, folder: Folder = ".") -> None:
 
 
 def evaluate(variant: str, folder: Folder = ".") -> None:
-    """Score a variant's exported model, and draw its confusion matrix."""
-    from bakeoff.report.confusion_picture import draw_confusion
+    """Score a variant's exported model, and draw its confusion matrix or its residuals."""
+    from bakeoff.report.variant_picture import draw_picture
     from bakeoff.training.evaluate import evaluate_variant
 
     with chdir(folder):
         if evaluate_variant(variant):
-            draw_confusion(variant)
+            draw_picture(variant)
 
 
 def compare(folder: Folder = ".") -> None:

@@ -11,7 +11,7 @@ from bakeoff.estimators.keras.settings import Neural
 from bakeoff.estimators.variants import Blend, Ensemble, Variant
 from bakeoff.params import Params
 from bakeoff.report.escaping import one_line
-from bakeoff.report.views import VariantView
+from bakeoff.report.views import ClassView, NumericView, VariantView
 from bakeoff.report.wording import joined, percent, size_text
 from bakeoff.training.results import Leaderboard
 
@@ -30,7 +30,7 @@ def next_steps(
 ) -> list[Step]:
     """The most pressing first: what could make the ranking wrong comes before acting on it."""
     variant = params.variants[leaderboard.best]
-    steps = [*_doubts(leaderboard, leader), *_decision(leaderboard)]
+    steps = [*_doubts(leaderboard, leader), *_decision(leaderboard, leader)]
     if suspects:
         why = "The leader is sure of another class for these rows."
         steps.append(
@@ -49,11 +49,23 @@ def next_steps(
 
 
 def _doubts(leaderboard: Leaderboard, leader: VariantView) -> Iterator[Step]:
-    commonest = max(leader.classes, key=lambda scores: scores.rows)
-    share = commonest.rows / leaderboard.rows
-    if leaderboard.metric == "accuracy" and share >= 0.8:
-        why = f"Always predicting {_quoted(commonest.name)} scores {percent(share)}."
-        yield Step("Rank by a metric that counts rare classes", why, "metric: balanced_accuracy")
+    if leaderboard.metric == "accuracy" and isinstance(leader, ClassView):
+        commonest = max(leader.classes, key=lambda scores: scores.rows)
+        if (share := commonest.rows / leaderboard.rows) >= 0.8:
+            why = f"Always predicting {_quoted(commonest.name)} scores {percent(share)}."
+            title = "Rank by a metric that counts rare classes"
+            yield Step(title, why, "metric: balanced_accuracy")
+    if (
+        leaderboard.metric == "rmse"
+        and isinstance(leader, NumericView)
+        and leader.worst_share > 0.5
+    ):
+        yield Step(
+            "Check the largest misses",
+            f"The worst 1% of the rows make {percent(leader.worst_share, 0)} of the leader's "
+            "squared error. Mend their targets if they are wrong, or let them count for less.",
+            "metric: mae",
+        )
     if leaderboard.question:
         yield Step(
             f"Make sure that {_quoted(leader.training.support or '')} is no leak",
@@ -62,13 +74,14 @@ def _doubts(leaderboard: Leaderboard, leader: VariantView) -> Iterator[Step]:
         )
 
 
-def _decision(leaderboard: Leaderboard) -> Iterator[Step]:
+def _decision(leaderboard: Leaderboard, view: VariantView) -> Iterator[Step]:
     leader = leaderboard.ranked[0]
     if not leaderboard.beats_guessing:
+        task = "tell the classes apart" if isinstance(view, ClassView) else "predict them"
         yield Step(
             "Look at the data before the models",
-            "Check that the labels belong to their rows and that the features can tell the classes "
-            "apart. With few rows, cross-validation may show what one split cannot.",
+            f"Check that the labels belong to their rows and that the features can {task}. "
+            "With few rows, cross-validation may show what one split cannot.",
         )
         return
     if tied := leaderboard.ties:
@@ -94,6 +107,15 @@ def _tie_breaker(leaderboard: Leaderboard) -> Step:
 
 
 def _weak_spots(variant: Variant, leader: VariantView, board: Leaderboard) -> Iterator[Step]:
+    if isinstance(leader, NumericView):
+        yield from _overfitting(variant, leader)
+    else:
+        yield from _weak_class(leader, board)
+        yield from _overfitting(variant, leader)
+        yield from _fragility(variant, leader, board)
+
+
+def _weak_class(leader: ClassView, board: Leaderboard) -> Iterator[Step]:
     weakest = min(leader.classes, key=lambda scores: scores.recall_high)
     if 1 - weakest.recall_high > 1.5 * (1 - leader.accuracy):
         rare = 2 * weakest.rows * len(leader.classes) < board.rows and board.metric == "accuracy"
@@ -104,12 +126,18 @@ def _weak_spots(variant: Variant, leader: VariantView, board: Leaderboard) -> It
             f"Add examples of it{', or let every class count alike' * rare}.",
             "metric: balanced_accuracy" * rare,
         )
+
+
+def _overfitting(variant: Variant, leader: VariantView) -> Iterator[Step]:
     curves = leader.training.curves
     if curves and isinstance(variant, Neural | Boosted) and not variant.early_stopping:
         best = min(curves, key=lambda point: point["validation_loss"])
         if curves[-1]["validation_loss"] > 1.2 * best["validation_loss"] + 0.01:
             why = f"The leader's held-out loss was lowest at epoch {best['epoch']:g}, then rose."
             yield Step("Stop training sooner", why, "early_stopping: 5")
+
+
+def _fragility(variant: Variant, leader: ClassView, board: Leaderboard) -> Iterator[Step]:
     # Few rows show a calibration error by chance alone.
     if not variant.calibrate and leader.calibration_error > 0.03 + 1 / math.sqrt(board.rows):
         why = f"Confidence and accuracy differ by {100 * leader.calibration_error:.1f} points."

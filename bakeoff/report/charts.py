@@ -50,14 +50,29 @@ def axis(values: Sequence[float], *, in_percent: bool = False, least_step: float
     return Axis(ticks[0], ticks[-1], labels)
 
 
+def amount_axis(values: Sequence[float]) -> Axis:
+    """For values in the target's unit, of any size: 0.002, 40k, 1.5M or 2e12."""
+    largest = max(map(abs, values))
+    round_ones = axis(
+        values, least_step=largest * (1e-9 if max(values) > min(values) else 0.1) or 1
+    )
+    power = 3 * math.floor(math.log10(max(map(abs, round_ones.ticks))) / 3)
+    first, second, *_ = round_ones.ticks
+    if -3 <= power <= 0 or (power > 0 and second - first < 10.0**power / 100):
+        power = 0
+    suffix = {0: "", 3: "k", 6: "M"}.get(power, f"e{power}")
+    labels = {at: f"{at / 10.0**power:,.11g}{suffix * bool(at)}" for at in round_ones.ticks}
+    return Axis(round_ones.low, round_ones.high, labels)
+
+
 def curve_chart(curves: list[dict[str, float]], measure: str) -> Chart:
-    """Loss or accuracy by epoch, on training and on held-out rows."""
+    """Loss, accuracy or RMSE by epoch, on training and on held-out rows."""
     lines = {
         style: [(point["epoch"], point[key]) for point in curves]
         for style, key in (("training", measure), ("held-out", f"validation_{measure}"))
     }
     epochs, values = zip(*lines["training"], *lines["held-out"], strict=True)
-    y = axis(values, in_percent=measure == "accuracy")
+    y = amount_axis(values) if measure == "rmse" else axis(values, in_percent=measure == "accuracy")
     return Chart(axis(epochs, least_step=1), y, lines, [(*lines["held-out"][-1], 3)])
 
 

@@ -8,7 +8,7 @@ from bakeoff.data.dataset import Dataset, load_dataset
 from bakeoff.data.split import Split, load_split
 from bakeoff.params import Params
 from bakeoff.report.escaping import one_line
-from bakeoff.statistics.metric import Predictions, Scores
+from bakeoff.statistics.metric import AnyPredictions, Scores
 from bakeoff.tasks.goal import Goal
 from bakeoff.training.model_folder import graph_bytes
 from bakeoff.training.results import Training, load_evaluation, load_metrics, load_training
@@ -19,9 +19,8 @@ class Finished:
     """A variant that finished. Of the test rows it holds the scores, never the predictions."""
 
     training: Training
-    held_out: list[
-        Predictions
-    ]  # One a seed, over `split.held_out`; the exported model's comes first.
+    held_out: list[AnyPredictions]  # One a seed, over `split.held_out`; the exported one's first.
+    held_out_scores: Scores  # Of the first seed.
     test_scores: Scores
     model_bytes: int
 
@@ -48,7 +47,9 @@ def load_comparison(params: Params) -> Comparison:
         if metrics.status == "ok":
             size = graph_bytes(layout.MODELS / name)
             held_out = load_evaluation(name).validation
-            finished[name] = Finished(load_training(name), held_out, metrics.test, size)
+            finished[name] = Finished(
+                load_training(name), held_out, metrics.validation, metrics.test, size
+            )
         else:
             failed[name] = metrics.cause or ""
     if not finished:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bakeoff.report.segments import MISSING, Segment, segments_of
-from bakeoff.report.wording import percent
+from bakeoff.report.wording import percent, value_text
 from bakeoff.serving.cells import Array
 from bakeoff.serving.explanation import cell_texts
 from bakeoff.serving.model import Model
+from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.serving.schema import Rows
 from bakeoff.serving.typical import shuffles
 
@@ -21,34 +22,38 @@ LEAST_SHARE = 0.01  # Of the rows, for a value to be tried.
 class Dependence:
     column: str
     kind: str  # Its column type.
-    about: str  # The positive class, or else the one that the column moves most.
+    subject: str  # What it moves: the prediction, or one class's probability.
     values: list[Segment]  # Each with its median for a text.
-    probabilities: list[float]
+    means: list[float]
+    spread: float | None = None  # Of a numeric target.
+
+    def text(self, mean: float) -> str:
+        return percent(mean) if self.spread is None else value_text(mean, self.spread)
 
     def sentence(self, masked: bool) -> str:
-        means, subject = np.array(self.probabilities), f"the probability of {self.about}"
-        if _is_flat(means):
-            return f"On average it hardly moves {subject}."
+        means, subject = np.array(self.means), self.subject
+        if _is_flat(means, self.spread):
+            return f"On average it hardly moves the {subject}."
         ordered = means[[each.masked_text != MISSING for each in self.values]]
-        if self.kind != "category" and (verb := _direction(ordered)):
+        if self.kind != "category" and (verb := _direction(ordered, self.spread)):
             higher = "A later date" if self.kind == "date" else "A higher value"
-            ends = f"from {percent(ordered[0])} to {percent(ordered[-1])}"
-            return f"{higher} {verb} {subject}, {ends}."
+            ends = f"from {self.text(ordered[0])} to {self.text(ordered[-1])}"
+            return f"{higher} {verb} the {subject}, {ends}."
         high, low = (
-            f"“{self.values[at].label(masked)}” ({percent(means[at])})"
+            f"“{self.values[at].label(masked)}” ({self.text(means[at])})"
             for at in (means.argmax(), means.argmin())
         )
-        return f"The probability of {self.about} is highest for {high} and lowest for {low}."
+        return f"The {subject} is highest for {high} and lowest for {low}."
 
 
-def _is_flat(means: Array) -> bool:
-    """Within a point; for a rare class, within a tenth of its probability."""
-    return bool(np.ptp(means) <= min(0.01, means.max() / 10))
+def _is_flat(means: Array, spread: float | None) -> bool:
+    """Within a point, or a hundredth of the spread; for a rare class, a tenth of its mean."""
+    return bool(np.ptp(means) <= (spread / 100 if spread else min(0.01, means.max() / 10)))
 
 
-def _direction(means: Array) -> str | None:
+def _direction(means: Array, spread: float | None) -> str | None:
     """None unless they go one way, apart from wobbles of a tenth of the whole change."""
-    if len(means) < 2 or _is_flat(means[[0, -1]]):
+    if len(means) < 2 or _is_flat(means[[0, -1]], spread):
         return None
     change = means[-1] - means[0]
     rising = means * np.sign(change)
@@ -74,11 +79,19 @@ def partial_dependence(model: Model, rows: Rows, importance: dict[str, float]) -
             _with_cell(sample, column, rows.take(np.array([each.middle]))) for each in values
         )
         means = np.array([model.score(each).mean(axis=0, dtype=float) for each in changed])
-        positive = model.output.positive
-        about = int(np.ptp(means, axis=0).argmax()) if positive is None else positive
-        kind, about_name = model.schema.columns[name], model.schema.classes[about]
-        found.append(Dependence(name, kind, about_name, values, means[:, about].tolist()))
+        about, subject, spread = _subject(model, means)
+        kind = model.schema.columns[name]
+        found.append(Dependence(name, kind, subject, values, means[:, about].tolist(), spread))
     return found
+
+
+def _subject(model: Model, means: Array) -> tuple[int, str, float | None]:
+    """Of classes, it is the positive one, or else the one that the column moves most."""
+    if isinstance(model.output, NumericOutput):
+        return 0, "prediction", model.output.spread
+    positive = model.output.positive
+    about = int(np.ptp(means, axis=0).argmax()) if positive is None else positive
+    return about, f"probability of {model.schema.classes[about]}", None
 
 
 def _values(model: Model, rows: Rows, name: str) -> list[Segment]:

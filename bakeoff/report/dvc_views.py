@@ -9,8 +9,10 @@ from bakeoff.config import layout
 from bakeoff.config.files import write_json
 from bakeoff.report.comparison import Comparison
 from bakeoff.report.escaping import plot_text
+from bakeoff.report.scatter import fit_chart
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks.classification.scores import confusion_counts
+from bakeoff.tasks.table import METRICS
 from bakeoff.training.results import Leaderboard
 
 MOST_POINTS = 100
@@ -43,6 +45,26 @@ SHADES = {
     },
 }
 COUNTS = {"mark": "text", "encoding": {"text": {"field": "rows"}}}
+AMOUNTS = {"type": "quantitative", "scale": {"zero": False}}
+DOTS = {
+    "mark": {"type": "circle", "tooltip": {"content": "data"}},
+    "encoding": {
+        "x": {"field": "predicted"} | AMOUNTS,
+        "y": {"field": "actual"} | AMOUNTS,
+        "opacity": {"field": "rows", "type": "quantitative", "scale": {"type": "symlog"}},
+    },
+}
+DIAGONAL = {
+    "mark": {"type": "line", "color": "grey"},
+    "encoding": {
+        "x": {"field": "predicted"} | AMOUNTS,
+        "y": {"field": "predicted", "title": "actual"} | AMOUNTS,
+    },
+}
+SCATTER_TEMPLATE = PLOT | {
+    "facet": {"column": {"field": "rev", "title": None}},
+    "spec": {"width": 400, "height": 400, "layer": [DOTS, DIAGONAL]},
+}
 
 
 def write_scores(leaderboard: Leaderboard) -> None:
@@ -56,26 +78,42 @@ def write_scores(leaderboard: Leaderboard) -> None:
             "high": entry.high,
             "test": entry.test_score,
         }
-        scores = {name: round(value, 4) for name, value in exact.items() if value is not None}
+        scores = {name: _short(metric, value) for name, value in exact.items() if value is not None}
         write_json(layout.SCORES / f"{entry.name}.json", scores)
 
 
+def _short(metric: str, score: float) -> float:
+    return float(f"{score:.6g}") if METRICS[metric].has_unit else round(score, 4)
+
+
+def curve_measure(classes: list[str]) -> str:
+    """What a learning curve holds besides the loss."""
+    return "accuracy" if classes else "rmse"
+
+
 def write_plots(comparison: Comparison, leaderboard: Leaderboard) -> None:
+    measure = curve_measure(comparison.dataset.schema.classes)
     curves = [
         {
             "variant": entry.name,
             "epoch": point["epoch"],
-            "validation_accuracy": round(point["validation_accuracy"], 4),
+            # The last key is the one that DVC plots.
+            f"validation_{measure}": _short(measure, point[f"validation_{measure}"]),
         }
         for entry in leaderboard.ranked
         for point in thinned(comparison.finished[entry.name].training.curves)
     ]
-    classes = [plot_text(name) for name in comparison.dataset.schema.classes]
-    cells = _cells(comparison.finished[leaderboard.best].held_out[0], classes)
+    predictions = comparison.finished[leaderboard.best].held_out[0]
+    if isinstance(predictions, Predictions):
+        classes = [plot_text(name) for name in comparison.dataset.schema.classes]
+        cells, template = _cells(predictions, classes), _confusion_template(len(classes))
+    else:
+        dots, template = fit_chart(predictions).dots, SCATTER_TEMPLATE
+        cells = [{"actual": y, "predicted": x, "rows": int(rows)} for x, y, rows in dots]
     write_json(layout.PLOTS / "curves.json", curves, compact=True)
     write_json(layout.PLOTS / "confusion.json", cells, compact=True)
     write_json(layout.PLOTS / "curves.vega.json", CURVES_TEMPLATE)
-    write_json(layout.PLOTS / "confusion.vega.json", _confusion_template(len(classes)))
+    write_json(layout.PLOTS / "confusion.vega.json", template)
 
 
 def thinned(points: list[dict[str, float]]) -> list[dict[str, float]]:

@@ -3,7 +3,7 @@
 import base64
 import csv
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,15 @@ from bakeoff.config import layout
 from bakeoff.data.dataset import Dataset
 from bakeoff.report.comparison import Comparison
 from bakeoff.report.escaping import as_text_cell
+from bakeoff.report.wording import value_text
 from bakeoff.serving.cells import Array
 from bakeoff.serving.explanation import cell_texts
 from bakeoff.serving.pictures import plain_picture
 from bakeoff.serving.schema import Rows, Schema
-from bakeoff.statistics.metric import Predictions
+from bakeoff.statistics.metric import AnyPredictions, NumericPredictions, Predictions
 from bakeoff.tasks.classification.calibration import suspect_labels
+from bakeoff.tasks.regression.quantiles import quantile_bins
+from bakeoff.tasks.regression.scores import largest_misses
 
 COLUMNS = ("file", "row", "label", "suggested", "suggested_probability", "label_probability")
 MOST_COLUMNS = 8
@@ -35,7 +38,10 @@ class Suspects:
 
 def find_suspects(comparison: Comparison, leader: str) -> Suspects:
     """From the mean over seeds, so that one fit's quirk does not accuse a label."""
-    seeds = comparison.finished[leader].held_out
+    seeds = [own for own in comparison.finished[leader].held_out if isinstance(own, Predictions)]
+    if not seeds:  # A numeric target has its largest misses instead.
+        none = np.empty(0, np.intp)
+        return Suspects(none, Predictions(none, none, np.empty((0, 0))))
     probabilities = np.mean([predictions.probabilities for predictions in seeds], axis=0)
     predictions = Predictions(seeds[0].labels, probabilities.argmax(axis=1), probabilities)
     found = suspect_labels(predictions)
@@ -64,10 +70,11 @@ class Example:
     file: str
     row: int  # 0 for an image file.
     label: str
-    predicted: str | None
-    probability: float | None
     picture: str | None
     cells: list[str]
+    predicted: str | None = None
+    probability: float | None = None  # Of a predicted class.
+    interval: tuple[str, str] | None = None  # Of a predicted value.
 
 
 @dataclass(frozen=True)
@@ -92,14 +99,20 @@ def collect_examples(comparison: Comparison, leader: str, suspects: Suspects) ->
         int(dataset.rows.numbers[split.train[:64]].max(initial=1)) if dataset.schema.image else 0
     )
 
-    def gallery(name: str, rows: Array, predictions: Predictions | None = None) -> Gallery:
+    def gallery(name: str, rows: Array, predictions: AnyPredictions | None = None) -> Gallery:
         columns = _telling_columns(dataset, comparison.finished[name].training.importance)
-        examples = _examples(dataset, rows, predictions, columns, white)
+        error = comparison.finished[name].held_out_scores.get("rmse") or 0
+        examples = _examples(dataset, rows, columns, white, error)
+        if predictions:
+            examples = [
+                _judged(each, predictions, at, dataset.schema.classes, error)
+                for at, each in enumerate(examples)
+            ]
         return Gallery(columns, examples, dataset.schema.named("text"))
 
     mistakes = {}
     for name, variant in comparison.finished.items():
-        worst = _most_confident_mistakes(variant.held_out[0])
+        worst = _worst_mistakes(variant.held_out[0])
         mistakes[name] = gallery(name, held_out[worst], variant.held_out[0].take(worst))
     first = slice(MOST_SUSPECTS)
     return Examples(
@@ -109,17 +122,22 @@ def collect_examples(comparison: Comparison, leader: str, suspects: Suspects) ->
     )
 
 
-def _most_confident_mistakes(predictions: Predictions) -> Array:
+def _worst_mistakes(predictions: AnyPredictions) -> Array:
+    """The largest, or the most confident."""
+    if isinstance(predictions, NumericPredictions):
+        return largest_misses(predictions, MOST_MISTAKES)
     wrong = np.flatnonzero(~predictions.correct)
     confidence = predictions.probabilities[wrong, predictions.predicted[wrong]]
     return wrong[np.argsort(-confidence, kind="stable")[:MOST_MISTAKES]]
 
 
 def _sample_rows(dataset: Dataset, train: Array) -> Array:
-    """The same number of each class, for as many classes as fit."""
+    """The same number of each class or range of the target, for as many of those as fit."""
     are_pictures = dataset.schema.image or dataset.schema.sole_picture
     most = MOST_SAMPLE_PICTURES if are_pictures else MOST_SAMPLE_ROWS
-    labels, classes = dataset.labels[train], len(dataset.schema.classes)
+    labels, classes = dataset.labels[train], dataset.label_count
+    if dataset.values is not None:
+        labels, classes = quantile_bins(dataset.values[train], most), most
     each = max(1, most // classes)
     return np.concatenate([train[labels == label][:each] for label in range(min(classes, most))])
 
@@ -133,9 +151,9 @@ def _telling_columns(dataset: Dataset, importance: dict[str, float]) -> list[str
 
 
 def _examples(
-    dataset: Dataset, rows: Array, predictions: Predictions | None, columns: list[str], white: int
+    dataset: Dataset, rows: Array, columns: list[str], white: int, error: float
 ) -> list[Example]:
-    classes, shape = dataset.schema.classes, dataset.schema.image
+    classes, shape, targets = dataset.schema.classes, dataset.schema.image, dataset.targets
     shown = dataset.rows.take(rows)
     cells = [cell_texts(dataset.schema, shown, name) for name in columns]
     pictures = _named_pictures(dataset.schema, shown)
@@ -143,16 +161,24 @@ def _examples(
         Example(
             file=dataset.files[dataset.file_index[row]],
             row=int(dataset.file_row[row]),
-            label=classes[dataset.labels[row]],
-            predicted=classes[predictions.predicted[i]] if predictions else None,
-            probability=float(predictions.probabilities[i, predictions.predicted[i]])
-            if predictions
-            else None,
+            label=classes[targets[row]] if classes else value_text(float(targets[row]), error),
             picture=thumbnail(dataset.rows.numbers[row], shape, white) if shape else pictures[i],
             cells=[column[i] for column in cells],
         )
         for i, row in enumerate(rows)
     ]
+
+
+def _judged(
+    example: Example, predictions: AnyPredictions, at: int, classes: list[str], error: float
+) -> Example:
+    if isinstance(predictions, NumericPredictions):
+        own = predictions.predicted[at], *predictions.bounds[at]
+        predicted, low, high = (value_text(float(value), error) for value in own)
+        return replace(example, predicted=predicted, interval=(low, high))
+    chosen = predictions.predicted[at]
+    probability = float(predictions.probabilities[at, chosen])
+    return replace(example, predicted=classes[chosen], probability=probability)
 
 
 def _named_pictures(schema: Schema, rows: Rows) -> list[str | None]:

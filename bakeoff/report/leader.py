@@ -8,7 +8,9 @@ from bakeoff.report.dependence import Dependence, partial_dependence
 from bakeoff.report.thresholds import Thresholds, view_thresholds
 from bakeoff.report.weak_segments import WeakSegments, find_weak_segments
 from bakeoff.serving.cells import Array
+from bakeoff.serving.class_output import ClassOutput
 from bakeoff.serving.loading import load_model
+from bakeoff.statistics.metric import Predictions
 from bakeoff.training.embedding import use_cache
 
 
@@ -23,9 +25,9 @@ def view_leader(comparison: Comparison, name: str, units: Array | None) -> Leade
     schema, goal, variant = comparison.dataset.schema, comparison.goal, comparison.finished[name]
     model = load_model(layout.MODELS / name, variant.training.threads)
     use_cache(model)
-    predictions, positive, cut = variant.held_out[0], goal.positive, model.output.cut
-    thresholds = None
-    if positive is not None and cut is not None:
+    predictions, positive, thresholds = variant.held_out[0], goal.positive, None
+    cut = model.output.cut if isinstance(model.output, ClassOutput) else None
+    if isinstance(predictions, Predictions) and positive is not None and cut is not None:
         thresholds = view_thresholds(predictions, schema.classes, positive, cut, goal.costs)
     if schema.image:
         return LeaderView(thresholds, [], None)

@@ -75,7 +75,7 @@ def _summary(leaderboard: Leaderboard) -> str:
     if tied := leaderboard.ties:
         rivals = joined([entry.name for entry in tied])
         verb = "is" if len(tied) == 1 else "are"
-        difference = difference_text(metric, tied[-1].behind, " points")
+        difference = difference_text(metric, tied[-1].behind, leader.score, " points")
         behind = (
             f"{'at most ' * (len(tied) > 1)}{difference} behind" if tied[-1].behind else "level"
         )
@@ -83,7 +83,7 @@ def _summary(leaderboard: Leaderboard) -> str:
             f"Too close to call: {name} leads with {result}, "
             f"but {rivals} {verb} {behind}, which is within noise."
         )
-    difference = difference_text(metric, others[0].behind, " points")
+    difference = difference_text(metric, others[0].behind, leader.score, " points")
     lead = f"leads with {result}, {difference} ahead of {others[0].name}: more than sampling noise"
     if leaderboard.repeats > 1:
         return f"{name} {lead} and seed luck."
@@ -153,21 +153,21 @@ def _table(leaderboard: Leaderboard) -> list[list[str]]:
 
 
 def _cells(leaderboard: Leaderboard, entry: Ranked) -> dict[str, str]:
-    metric = leaderboard.metric
-    low, high = score_text(metric, entry.low), score_text(metric, entry.high)
-    behind = f"{'tied, ' * entry.tied_with_best}{difference_text(metric, entry.behind)}"
+    metric, like = leaderboard.metric, leaderboard.ranked[0].score
+    low, high = score_text(metric, entry.low, like), score_text(metric, entry.high, like)
+    behind = f"{'tied, ' * entry.tied_with_best}{difference_text(metric, entry.behind, like)}"
     cells = {
         "variant": entry.name + " (tuned)" * entry.optimistic,
-        METRICS[metric].title: score_text(metric, entry.score),
+        METRICS[metric].title: score_text(metric, entry.score, like),
         f"{100 * leaderboard.confidence:g}% interval": f"{low.rstrip('%')} to {high}",
     }
     if entry.spread is not None:
-        cells["spread"] = difference_text(metric, entry.spread)
+        cells["spread"] = difference_text(metric, entry.spread, like)
     return cells | {
         "behind": "best" if entry.name == leaderboard.best else behind,
         "size": size_text(entry.bytes),
         "per row": duration_text(row_seconds(entry.name)),
-        "test": score_text(metric, entry.test_score),
+        "test": score_text(metric, entry.test_score, like),
     }
 
 

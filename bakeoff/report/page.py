@@ -19,6 +19,8 @@ from bakeoff.report.examples import Suspects, collect_examples, find_suspects, w
 from bakeoff.report.leader import view_leader
 from bakeoff.report.leaderboard import basis, build_leaderboard, held_out_rows, runs
 from bakeoff.report.views import view_data, view_variant
+from bakeoff.tasks.regression.scales import log_text
+from bakeoff.tasks.regression.scores import score_texts
 from bakeoff.tasks.table import METRICS
 from bakeoff.training.results import Leaderboard
 
@@ -33,14 +35,17 @@ def write_pages(comparison: Comparison, leaderboard: Leaderboard, suspects: Susp
         for name, each in comparison.finished.items()
     }
     ends = [end for entry in leaderboard.ranked for end in (entry.low, entry.high)]
-    data = view_data(comparison)
+    data, metric = view_data(comparison), METRICS[params.metric]
     context = {
         "params": params,
         "schema": schema,
         "board": leaderboard,
-        "metric": METRICS[params.metric].title,
-        "in_percent": METRICS[params.metric].in_percent,
-        "scale": charts.axis(ends, in_percent=METRICS[params.metric].in_percent),
+        "metric": metric.title,
+        "in_percent": metric.in_percent,
+        "scale": charts.amount_axis(ends)
+        if metric.has_unit
+        else charts.axis(ends, in_percent=metric.in_percent),
+        "like": leaderboard.ranked[0].score,  # Every score gets its digits.
         "steps": next_steps(params, leaderboard, views[best], len(suspects.rows)),
         "views": views,
         "leader": view_leader(comparison, best, units),
@@ -66,6 +71,7 @@ def _environment() -> Environment:
     )
     environment.globals |= {"charts": charts, "wording": wording}
     environment.globals |= {"basis": basis, "held_out_rows": held_out_rows, "runs_of": runs}
+    environment.globals |= {"score_texts": score_texts, "log_text": log_text}
     environment.filters |= {
         "counted": counted,
         "percent": wording.percent,

@@ -16,10 +16,13 @@ from bakeoff.report.confusion_picture import (
     confusion_colours,
     needs_light_text,
 )
-from bakeoff.report.dvc_views import thinned
+from bakeoff.report.dvc_views import curve_measure, thinned
 from bakeoff.report.examples import data_uri
+from bakeoff.report.scatter import Scatter, fit_chart, residual_chart
+from bakeoff.report.wording import value_text
+from bakeoff.serving.cells import Array
 from bakeoff.statistics.intervals import clopper_pearson, interval
-from bakeoff.statistics.metric import Integers, Predictions
+from bakeoff.statistics.metric import Integers, Predictions, Scores
 from bakeoff.tasks.classification.calibration import calibration_error, reliability
 from bakeoff.tasks.classification.metrics import ACCURACY
 from bakeoff.tasks.classification.scores import class_statistics, confusion_counts
@@ -27,6 +30,13 @@ from bakeoff.training.results import Training
 
 Cell = tuple[int, str, bool]  # A count, its colour, and whether it needs light text.
 MOST_CLASSES_IN_ORDER, MOST_CLASSES_LISTED = 30, 200
+QUANTILES = {
+    "5th percentile": 0.05,
+    "Lower quartile": 0.25,
+    "Median": 0.5,
+    "Upper quartile": 0.75,
+    "95th percentile": 0.95,
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,7 @@ class ClassScores:
 
 
 @dataclass(frozen=True)
-class VariantView:
+class ClassView:
     training: Training
     curves: dict[str, Chart]
     reliability: Chart
@@ -54,15 +64,52 @@ class VariantView:
     matrix_picture: str | None
 
 
+@dataclass(frozen=True)
+class NumericView:
+    training: Training
+    curves: dict[str, Chart]
+    fit: Scatter
+    residuals: Scatter
+    mistakes: int  # The rows that it misses at all.
+    worst_share: float  # Of the squared error, that of the worst hundredth of the rows.
+    held_out_scores: Scores
+    test_scores: Scores
+
+
+VariantView = ClassView | NumericView
+
+
 def view_variant(variant: Finished, classes: list[str], units: Integers | None) -> VariantView:
-    predictions, curves = variant.held_out[0], thinned(variant.training.curves)
+    predictions, points = variant.held_out[0], thinned(variant.training.curves)
+    measures = (curve_measure(classes), "loss") if points else ()
+    curves = {measure: curve_chart(points, measure) for measure in measures}
+    if isinstance(predictions, Predictions):
+        return _view_classes(variant.training, curves, predictions, classes, units)
+    squares = np.sort(predictions.residuals**2)[::-1]
+    return NumericView(
+        training=variant.training,
+        curves=curves,
+        fit=fit_chart(predictions),
+        residuals=residual_chart(predictions),
+        mistakes=int(np.count_nonzero(squares)),
+        worst_share=float(squares[: len(squares) // 100].sum() / (squares.sum() or 1)),
+        held_out_scores=variant.held_out_scores,
+        test_scores=variant.test_scores,
+    )
+
+
+def _view_classes(
+    training: Training,
+    curves: dict[str, Chart],
+    predictions: Predictions,
+    classes: list[str],
+    units: Integers | None,
+) -> ClassView:
     counts = confusion_counts(predictions)
     colours, few = confusion_colours(counts), len(classes) <= MOST_CLASSES_IN_ORDER
-    return VariantView(
-        training=variant.training,
-        curves={
-            measure: curve_chart(curves, measure) for measure in ("accuracy", "loss") if curves
-        },
+    return ClassView(
+        training=training,
+        curves=curves,
         reliability=reliability_chart(reliability(predictions)),
         calibration_error=calibration_error(predictions),
         accuracy=float(counts.trace() / counts.sum()),
@@ -117,6 +164,7 @@ class DataView:
     sizes: dict[str, int]  # By split.
     counts: dict[str, list[int]]  # By class, then split; the rarest first when there are many.
     largest_share: float
+    quantiles: dict[str, list[str]]  # Of a numeric target, by name, then split.
 
 
 def view_data(comparison: Comparison) -> DataView:
@@ -126,14 +174,23 @@ def view_data(comparison: Comparison) -> DataView:
     if len(split.folds) > 1:
         parts = {"training, in folds": split.train, "test": split.test}
     counts = np.array([dataset.class_counts(rows) for rows in parts.values()])
+    listed = listing_order(counts[0, : len(classes)].tolist())
     validation = read_typed(layout.VALIDATION_SUMMARY, ValidationSummary)
     return DataView(
         validation=replace(validation, notes=[]),
         notes=validation.notes + read_typed(layout.SPLIT_SUMMARY, SplitSummary).notes,
         sizes={name: len(rows) for name, rows in parts.items()},
-        counts={classes[i]: counts[:, i].tolist() for i in listing_order(counts[0].tolist())},
+        counts={classes[i]: counts[:, i].tolist() for i in listed},
         largest_share=float((counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).max()),
+        quantiles={} if classes else _quantiles([dataset.targets[rows] for rows in parts.values()]),
     )
+
+
+def _quantiles(parts: list[Array]) -> dict[str, list[str]]:
+    values = {name: [np.quantile(part, at) for part in parts] for name, at in QUANTILES.items()}
+    values["Mean"] = [part.mean() for part in parts]
+    spread = float(parts[0].std())
+    return {name: [value_text(float(each), spread) for each in own] for name, own in values.items()}
 
 
 def listing_order(values: list[float]) -> list[int]:

@@ -1,7 +1,8 @@
 """The segments in which a model is clearly weaker than on the other rows.
 
 A class that is hard everywhere would make every segment that is rich in it look weak. So the test
-is against the other rows, resampled to the segment's own mix of classes.
+is against the other rows, resampled to the segment's own mix of classes. A numeric target
+counts as one class.
 """
 
 import math
@@ -17,7 +18,7 @@ from bakeoff.serving.schema import Rows, Schema
 from bakeoff.serving.typical import shuffles
 from bakeoff.statistics.bounds import Sample, lower_bound, sample_of, unit_numbers, upper_bound
 from bakeoff.statistics.intervals import interval
-from bakeoff.statistics.metric import Metric, Predictions
+from bakeoff.statistics.metric import AnyPredictions, Metric
 from bakeoff.tasks.classification.metrics import ACCURACY
 
 # For a report, over all its segments. It is half of 5%, since a small segment's bounds are rough.
@@ -25,7 +26,7 @@ FALSE_ALARMS = 0.025
 LEAST_ROWS = 20
 MOST_TESTED, MOST_SHOWN = 30, 5
 MOST_OTHER_ROWS = 50_000
-DEFINED_FOR_ONE_CLASS = ("log_loss", "cost")  # In place of the others, accuracy is compared.
+DEFINED_FOR_ONE_CLASS = ("log_loss", "cost", "rmse", "mae")  # Otherwise accuracy is compared.
 SAME_ROWS = 0.8  # The overlap from which a second segment tells nothing new.
 
 
@@ -47,7 +48,7 @@ class WeakSegments:
 
 
 def find_weak_segments(
-    schema: Schema, rows: Rows, predictions: Predictions, metric: Metric, units: Array | None
+    schema: Schema, rows: Rows, predictions: AnyPredictions, metric: Metric, units: Array | None
 ) -> WeakSegments:
     units = unit_numbers(units, len(rows))
     examined, suspects = _screen(schema, rows, predictions, metric)
@@ -63,10 +64,10 @@ def find_weak_segments(
 
 
 def _screen(
-    schema: Schema, rows: Rows, predictions: Predictions, metric: Metric
+    schema: Schema, rows: Rows, predictions: AnyPredictions, metric: Metric
 ) -> tuple[int, list[Segment]]:
     """The number of segments, and those whose rows fall furthest short of their classes' means."""
-    terms, labels = metric.terms(predictions), predictions.labels
+    terms, labels = metric.terms(predictions), predictions.strata
     means = np.bincount(labels, terms.values) / np.maximum(np.bincount(labels), 1)
     pulls = terms.weights * (terms.values - means[labels])
 
@@ -88,9 +89,9 @@ def _screen(
 
 
 def _test(
-    segment: Segment, predictions: Predictions, metric: Metric, units: Array, error: float
+    segment: Segment, predictions: AnyPredictions, metric: Metric, units: Array, error: float
 ) -> Weakness | None:
-    labels = predictions.labels
+    labels = predictions.strata
     others = np.delete(np.arange(len(labels)), segment.members)
     # A class that occurs nowhere else has nothing to be compared with.
     compared = segment.members[np.isin(labels[segment.members], labels[others])]

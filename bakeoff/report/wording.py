@@ -1,5 +1,6 @@
 """How numbers and lists are written, the same on the console, in Markdown and on the page."""
 
+from bakeoff.statistics.amounts import amount_text
 from bakeoff.tasks.table import METRICS
 
 UNDEFINED = "-"
@@ -9,17 +10,25 @@ def percent(share: float | None, digits: int = 1) -> str:
     return UNDEFINED if share is None else f"{share:.{digits}%}"
 
 
-def score_text(metric: str, score: float | None) -> str:
+def score_text(metric: str, score: float | None, like: float | None = None) -> str:
+    """A score in the target's unit gets the digits of `like`."""
     if score is None or METRICS[metric].in_percent:
         return percent(score, 2)
-    return f"{score:.4f}"
+    return METRICS[metric].text(score, like)
 
 
-def difference_text(metric: str, difference: float | None, unit: str = "") -> str:
+def difference_text(
+    metric: str, difference: float | None, like: float | None = None, unit: str = ""
+) -> str:
     """A difference of scores. `unit` follows it where it is in percentage points."""
-    if difference is None:
-        return UNDEFINED
-    return f"{100 * difference:.2f}{unit}" if METRICS[metric].in_percent else f"{difference:.4f}"
+    if difference is not None and METRICS[metric].in_percent:
+        return f"{100 * difference:.2f}{unit}"
+    return score_text(metric, difference, like)
+
+
+def value_text(value: float, error: float) -> str:
+    """A target or a prediction, to a hundredth or so of the model's typical error."""
+    return amount_text(value, error, digits=3)
 
 
 def size_text(size: int) -> str:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bakeoff.statistics.amounts import amount_text
+
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Scores = dict[str, int | float | None]  # By their keys in metrics.json; None where undefined.
@@ -153,6 +155,12 @@ class Metric:
     def rounded(self, score: float) -> float:
         """So that equal scores stay equal, whatever the order of summation."""
         return float(f"{score:.12g}") if self.has_unit else round(score, 12)
+
+    def text(self, value: float, like: float | None = None, *, signed: bool = False) -> str:
+        """A score; or a difference or bound, with the score that it belongs to as `like`."""
+        if self.has_unit:
+            return amount_text(value, like, signed=signed)
+        return f"{value:{'+' * signed}.4f}"
 
     def clamp(self, score: float) -> float:
         return min(max(self.range[0], score), self.range[1])

@@ -9,7 +9,9 @@ from bakeoff.data.dataset import load_dataset
 from bakeoff.data.split import SplitSummary
 from bakeoff.serving.schema import Schema
 from bakeoff.statistics.metric import Scores
-from bakeoff.training.results import load_confusion, load_metrics, load_training
+from bakeoff.tasks.regression.scales import log_text
+from bakeoff.tasks.regression.scores import scores_text
+from bakeoff.training.results import Metrics, load_confusion, load_metrics, load_training
 
 LONGEST_DESCRIPTION = 5000  # MLflow's column.
 
@@ -23,6 +25,13 @@ def model_card(variant: str) -> str:
         f"Variant {code(variant)}, with {load_training(variant).parameters:,} parameters.",
         "",
         f"- **Data:** {sizes} rows; digest {code(digest[:12])}.",
+        *(_about_values if schema.is_regression else _about_classes)(variant, schema, scores),
+    ]
+    return "\n".join(lines)[:LONGEST_DESCRIPTION]
+
+
+def _about_classes(variant: str, schema: Schema, scores: Metrics) -> list[str]:
+    return [
         f"- **Classes:** {listed(schema.classes, 12, code)}.",
         f"- **Input:** {_input_form(schema)}.",
         "- **Output:** `prediction`, `confidence` and a `probability_` column for each class.",
@@ -30,7 +39,25 @@ def model_card(variant: str) -> str:
         f"- **Test:** {_scores(scores.test)}.",
         f"- **Weak spots, on validation rows:** {'; '.join(_weak_spots(variant))}.",
     ]
-    return "\n".join(lines)[:LONGEST_DESCRIPTION]
+
+
+def _about_values(variant: str, schema: Schema, scores: Metrics) -> list[str]:
+    training = load_training(variant)
+    metric, target = training.goal.metric, f"{code(schema.target)}, " if schema.target else ""
+
+    def measured(own: Scores) -> str:
+        low, high = (
+            metric.text(own[f"{metric.name}_{end}"] or 0, own["rmse"]) for end in ("low", "high")
+        )
+        return f"{scores_text(own)}. The 95% interval of {metric.title} is {low} to {high}"
+
+    return [
+        f"- **Target:** {target}a number. {log_text(training.log_weight)}".rstrip(),
+        f"- **Input:** {_input_form(schema)}.",
+        "- **Output:** `prediction`, and `low` and `high`, the ends of its 90% interval.",
+        f"- **Validation:** {measured(scores.validation)}.",
+        f"- **Test:** {measured(scores.test)}.",
+    ]
 
 
 def code(text: str) -> str:

@@ -5,7 +5,6 @@ import os
 import shutil
 import tempfile
 import time
-from dataclasses import astuple, fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,9 +14,9 @@ from mlflow.entities import Metric, Param
 from bakeoff.config import layout
 from bakeoff.config.files import write_json
 from bakeoff.data.dataset import load_dataset
-from bakeoff.estimators.base import Layer
 from bakeoff.params import Params
 from bakeoff.tracking import names
+from bakeoff.tracking.artifacts import artifacts_of
 from bakeoff.tracking.candidates import Result
 from bakeoff.tracking.lineage import Lineage, lineages_of
 from bakeoff.tracking.packaging import log_model
@@ -25,7 +24,6 @@ from bakeoff.tracking.store import Store, experiment_id
 from bakeoff.training.results import (
     Metrics,
     Training,
-    load_confusion,
     load_metrics,
     load_training,
     training_seconds,
@@ -68,7 +66,8 @@ def _log_run(
     training = load_training(name)
     scores = load_metrics(name)
     succeeded = scores.status == "ok"
-    tables = _tables(name, training) if succeeded else {}
+    artifacts = artifacts_of(name, training) if succeeded else None
+    tables = artifacts.tables if artifacts else {}
     tags = {
         names.RESULT_DIGEST: result.digest,
         names.VARIANT: name,
@@ -92,15 +91,15 @@ def _log_run(
         for path, table in tables.items():
             write_json(Path(scratch, path), table, compact=True)
         reports = layout.VARIANT_REPORTS / name
-        for file in ("metrics.json", *(["confusion.json", "confusion.png"] if succeeded else [])):
+        for file in ("metrics.json", *([*artifacts.files, artifacts.picture] if artifacts else [])):
             shutil.copyfile(reports / file, Path(scratch, file))
         shutil.copyfile(layout.SHAREABLE_REPORT, Path(scratch, "report.html"))
         client.log_artifacts(run_id, scratch)
-    if succeeded:
+    if artifacts:
         from PIL import Image
 
-        with Image.open(reports / "confusion.png") as picture:  # A key puts runs side by side.
-            client.log_image(run_id, picture, key="confusion matrix", step=0, synchronous=True)
+        with Image.open(reports / artifacts.picture) as picture:  # A key puts runs side by side.
+            client.log_image(run_id, picture, key=artifacts.key, step=0, synchronous=True)
         log_model(store, run, params, lineage)
     client.set_terminated(run_id, "FINISHED" if succeeded else "FAILED")
 
@@ -117,23 +116,3 @@ def _metrics(name: str, training: Training, scores: Metrics, now: int) -> list[A
     for epoch in training.curves:
         points += [(f"epoch_{k}", v, int(epoch["epoch"])) for k, v in epoch.items() if k != "epoch"]
     return [Metric(key, value, now, step) for key, value, step in points if value is not None]
-
-
-def _tables(name: str, training: Training) -> dict[str, Any]:
-    """Tables in the form that MLflow's UI shows and `load_table` reads."""
-    confusion = load_confusion(name)
-    classes, test = confusion.classes, confusion.test
-    return {
-        "per_class.json": {
-            "columns": ["class", *test.by_class],
-            "data": list(zip(classes, *test.by_class.values(), strict=True)),
-        },
-        "confusion_counts.json": {
-            "columns": ["true class", *(f"predicted {label}" for label in classes)],
-            "data": [[label, *row] for label, row in zip(classes, test.counts, strict=True)],
-        },
-        "layers.json": {
-            "columns": [field.name for field in fields(Layer)],
-            "data": list(map(astuple, training.layers)),
-        },
-    }

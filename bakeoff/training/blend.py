@@ -55,5 +55,6 @@ def blend_variants(
         weights={
             name: round(weights[name], 3) for name in sorted(names, key=lambda n: -weights[n])
         },
+        log_weight=round(sum(weights[name] * trainings[name].log_weight for name in kept), 3),
         device=max((trainings[name].device for name in kept), key=lambda device: device != "CPU"),
     )

@@ -85,7 +85,7 @@ def test_dependence_says_which_way_each_column_pushes_within_its_budget(rng):
     assert re.search("lowest for “-?0.0", bowl)
     assert "hardly" in idle
     assert re.search("highest for “sand” .* lowest for “clay”", soil)
-    assert np.diff(found[-1].probabilities) == pytest.approx(0.2)
+    assert np.diff(found[-1].means) == pytest.approx(0.2)
     assert sum(calls) <= 10_000
 
 

@@ -16,6 +16,14 @@ def may_repay_a_log(targets: Floats) -> bool:
     return bool(np.mean(((targets - targets.mean()) / targets.std()) ** 3) > SKEWED)
 
 
+def log_text(weight: float) -> str:
+    """What `Training.log_weight` means. Empty if it is zero."""
+    if weight >= 0.995:
+        return "It learned the target's logarithm, and predicts in the target's own unit."
+    text = f"{weight:.0%} of each prediction comes from a fit to the target's logarithm."
+    return text * (weight >= 0.005)
+
+
 @dataclass(frozen=True)
 class TargetScale:
     centre: float

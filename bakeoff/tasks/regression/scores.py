@@ -3,6 +3,7 @@
 import numpy as np
 
 from bakeoff.serving.cells import Array
+from bakeoff.statistics.amounts import amount_text
 from bakeoff.statistics.intervals import interval
 from bakeoff.statistics.metric import Floats, Integers, NumericPredictions, Scores
 from bakeoff.tasks.goal import Goal
@@ -20,6 +21,28 @@ def summarize(predictions: NumericPredictions, goal: Goal, units: Integers | Non
         "coverage": float(predictions.covered.mean()),
         "interval_width": float(np.mean(predictions.high - predictions.low)),
     }
+
+
+def score_texts(scores: Scores, like: float | None = None) -> dict[str, str]:
+    """Those of `summarize`, by their titles. Amounts get the digits of `like`, or of the RMSE."""
+    like, r2 = like or scores["rmse"], scores["r2"]
+    return {
+        **{each.title: amount_text(scores[each.name] or 0, like) for each in NUMERIC_METRICS},
+        "R²": "-" if r2 is None else amount_text(r2, max(1, abs(r2))),
+        "coverage": f"{scores['coverage']:.1%}",
+        "mean width": amount_text(scores["interval_width"] or 0, like),
+    }
+
+
+def scores_text(scores: Scores) -> str:
+    template = "RMSE {}, MAE {}, R² {}; 90% intervals cover {}, with a mean width of {}"
+    return template.format(*score_texts(scores).values())
+
+
+def largest_misses(predictions: NumericPredictions, most: int) -> Integers:
+    """Their positions, the largest first."""
+    sizes = np.abs(predictions.residuals)
+    return np.argsort(-sizes, kind="stable")[: min(most, np.count_nonzero(sizes))]
 
 
 def r_squared(predictions: NumericPredictions) -> float | None:

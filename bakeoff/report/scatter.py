@@ -1,0 +1,89 @@
+"""A regressor's two charts: predicted against actual, and residuals against the prediction.
+
+Rows are counted on a grid. So a chart's size does not grow with them, and it quotes no cell.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bakeoff.report.charts import Axis, Chart, amount_axis
+from bakeoff.serving.cells import Array
+from bakeoff.statistics.metric import NumericPredictions
+from bakeoff.tasks.regression.quantiles import quantile_bins
+
+CELLS = 80  # Along each axis.
+SHADES = 6
+FEW_ROWS = 300
+MOST_BAND_POINTS, ROWS_A_BAND_POINT = 20, 25
+
+
+@dataclass(frozen=True)
+class Scatter(Chart):
+    """Each of its `dots` is a cell's middle, and its number of rows."""
+
+    beyond: int  # Rows off the axes, which are drawn at the edge.
+
+    @property
+    def is_sparse(self) -> bool:
+        return sum(rows for *_, rows in self.dots) <= FEW_ROWS
+
+    def shaded(self) -> dict[float, list[tuple[float, float]]]:
+        """The dots by their opacity, which grows with the logarithm of their rows."""
+        most, least = max(4, *(rows for *_, rows in self.dots)), 0.6 if self.is_sparse else 0.25
+        shades: dict[float, list[tuple[float, float]]] = {}
+        for x, y, rows in self.dots:
+            level = round((SHADES - 1) * np.log(rows) / np.log(most)) / (SHADES - 1)
+            shades.setdefault(round(least + (1 - least) * level, 2), []).append((x, y))
+        return dict(sorted(shades.items()))
+
+
+def fit_chart(predictions: NumericPredictions) -> Scatter:
+    both = _axis_of(predictions.targets, predictions.predicted)
+    diagonal = {"ideal": [(both.low, both.low), (both.high, both.high)]}
+    dots, beyond = _counted(both, both, predictions.predicted, predictions.targets)
+    return Scatter(both, both, diagonal, dots, beyond)
+
+
+def residual_chart(predictions: NumericPredictions) -> Scatter:
+    band = _band(predictions)
+    x, y = (
+        _axis_of(predictions.predicted),
+        _axis_of(predictions.residuals, np.append(band[:, 1:], 0)),
+    )
+    dots, beyond = _counted(x, y, predictions.predicted, predictions.residuals)
+    at = band[:, 0].clip(x.low, x.high).tolist()
+    lines = {"ideal": [(x.low, 0.0), (x.high, 0.0)]}
+    for style, ends in zip(("low", "high"), band.T[1:].clip(y.low, y.high).tolist(), strict=True):
+        lines[style] = list(zip(at, ends, strict=True))
+    return Scatter(x, y, lines, dots, beyond)
+
+
+def _axis_of(*columns: Array) -> Axis:
+    """It holds all but the farthest values, which would squeeze the rest into a corner."""
+    ends = []
+    for values in columns:
+        low, high = np.quantile(values, [0.005, 0.995], method="nearest")
+        room = (high - low) or np.inf
+        near = values[(low - room <= values) & (values <= high + room)]
+        ends += [float(near.min()), float(near.max())]
+    return amount_axis(ends)
+
+
+def _counted(
+    x: Axis, y: Axis, across: Array, up: Array
+) -> tuple[list[tuple[float, float, float]], int]:
+    inside = across.clip(x.low, x.high), up.clip(y.low, y.high)
+    counts, *edges = np.histogram2d(*inside, CELLS, [(x.low, x.high), (y.low, y.high)])
+    xs, ys = (((each[:-1] + each[1:]) / 2).tolist() for each in edges)
+    dots = [(xs[a], ys[b], float(counts[a, b])) for a, b in np.argwhere(counts)]
+    return dots, int(np.sum(~np.isclose(inside, (across, up), 1e-12, 0).all(axis=0)))
+
+
+def _band(predictions: NumericPredictions) -> Array:
+    """For rows with like predictions: the median prediction, and its way to each end."""
+    predicted = predictions.predicted
+    count = int(np.clip(len(predicted) // ROWS_A_BAND_POINT, 2, MOST_BAND_POINTS))
+    bins = quantile_bins(predicted, count)
+    rows = np.column_stack([predicted, predictions.bounds - predicted[:, None]])
+    return np.array([np.median(rows[bins == each], axis=0) for each in np.unique(bins)])
