@@ -13,7 +13,7 @@ from bakeoff.config.process import note, treat_signals_as_ctrl_c
 from bakeoff.params import load_params
 from bakeoff.project import api
 from bakeoff.project.api import Project
-from bakeoff.promotion.decisions import Decision, champion_of, headline
+from bakeoff.promotion.decisions import Decision, champion_of, gain_texts, headline
 from bakeoff.report.escaping import markdown_text, one_line
 
 if TYPE_CHECKING:
@@ -188,9 +188,9 @@ def _describe_decision(decision: Decision) -> str:
     if decision.uncommitted:
         details.append(f"uncommitted: {', '.join(decision.uncommitted)}")
     if decision.difference is not None:
+        gain, low, high = gain_texts(decision)
         details.append(
-            f"gain in {decision.metric} {decision.difference:+.3g} ({decision.low:+.3g} to "
-            f"{decision.high:+.3g}) on {decision.rows:,} test rows, "
+            f"gain in {decision.metric} {gain} ({low} to {high}) on {decision.rows:,} test rows, "
             f"their challenger no. {decision.challengers_judged}"
         )
     lines = [

@@ -8,7 +8,7 @@ from bakeoff.config.process import note
 from bakeoff.config.sections import read_yaml
 from bakeoff.params import Params
 from bakeoff.project.api import Project
-from bakeoff.promotion.decisions import Decision, headline
+from bakeoff.promotion.decisions import Decision, gain_texts, headline
 from bakeoff.report.escaping import markdown_text
 from bakeoff.report.leaderboard import markdown_leaderboard
 from bakeoff.tracking.location import find_store
@@ -81,12 +81,12 @@ def verdict_section(decision: Decision, dry_run: bool) -> str:
     lines = [f"**{markdown_text(headline(decision, dry_run))}** {markdown_text(decision.reason)}"]
     if decision.difference is not None:
         rival = f"version {decision.champion}" if decision.champion else "guessing"
+        gain, low, high = gain_texts(decision, "+.4f")
         lines += [
             "",
             f"| against | gain in {markdown_text(decision.metric or '')} | "
             f"{decision.gate['confidence']:.0%} bounds, each one-sided | test rows | left out |",
             "| --- | ---: | ---: | ---: | ---: |",
-            f"| {rival} | {decision.difference:+.4f} | {decision.low:+.4f} to {decision.high:+.4f} "
-            f"| {decision.rows:,} | {decision.left_out:,} |",
+            f"| {rival} | {gain} | {low} to {high} | {decision.rows:,} | {decision.left_out:,} |",
         ]
     return "\n".join(lines)

@@ -11,6 +11,8 @@ from bakeoff.config.progress import progress
 from bakeoff.params import Params
 from bakeoff.pipeline.cache_keys import train_keys
 from bakeoff.pipeline.runner import default_processes, prepare_data
+from bakeoff.statistics.metric import Metric
+from bakeoff.tasks.table import METRICS
 from bakeoff.tracking.store import open_store
 from bakeoff.training.embedding import embed_for_training
 from bakeoff.training.executors import local
@@ -79,16 +81,23 @@ def _follow(
                 writing = True
                 log_trial(search_run, trial)
                 writing = False
-                note(_line(space, trial, best_trial(params.metric, trials) is trial))
+                note(
+                    _line(
+                        METRICS[params.metric],
+                        space,
+                        trial,
+                        best_trial(params.metric, trials) is trial,
+                    )
+                )
             whole = True
         finally:
             if not writing:  # A write that was cut off may still hold SQLite's lock.
                 close_search_run(search_run, best_trial(params.metric, trials), whole)
 
 
-def _line(space: Space, trial: Trial, leads: bool) -> str:
+def _line(metric: Metric, space: Space, trial: Trial, leads: bool) -> str:
     result = trial.result
-    score = "" if result.score is None else f"{result.score:.4f}"
+    score = "" if result.score is None else metric.text(result.score)
     values = "  ".join(f"{key}={value}" for key, value in space.values(trial.draw).items())
     settings = values if trial.draw else "its own settings"
     return (
@@ -103,7 +112,8 @@ def conclude(params: Params, name: str, space: Space, trials: list[Trial]) -> st
             f"All {len(trials)} trials diverged. In {layout.PARAMS}, "
             f"give search.{name}.learning_rate a lower range."
         )
-    score = f"validation {params.metric} {best.result.score:.4f}"
+    metric = METRICS[params.metric]
+    score = f"validation {metric.name} {metric.text(best.result.score or 0)}"
     runs = f"The trials are in the MLflow experiment {params.name}-search."
     if best.draw is None:
         return (
@@ -111,7 +121,7 @@ def conclude(params: Params, name: str, space: Space, trials: list[Trial]) -> st
             f"so {layout.PARAMS} is unchanged.\n{runs}"
         )
     own = next(trial.result.score for trial in trials if trial.draw is None)
-    before = "diverged" if own is None else f"has {own:.4f}"
+    before = "diverged" if own is None else f"has {metric.text(own, best.result.score)}"
     tried = len(trials) + (space.base.tuned_trials or 0)
     winner = add_winner(name, space.settings(best.draw), tried)
     return (

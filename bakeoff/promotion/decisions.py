@@ -4,6 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bakeoff.tasks.classification.metrics import ACCURACY
+from bakeoff.tasks.table import METRICS
+
 Verdict = Literal["promoted", "held", "unchanged", "rolled_back", "moved"]
 MOVES = ("promoted", "rolled_back", "moved")
 
@@ -139,6 +142,13 @@ def earlier_challengers(
 
 def _look_of(decision: Decision) -> tuple[object, ...]:
     return decision.model, decision.champion, decision.metric, decision.rows, *decision.test_sample
+
+
+def gain_texts(decision: Decision, form: str = "+.3g") -> list[str]:
+    """The gain and its bounds. None of them, if nothing was compared."""
+    gains = decision.difference, decision.low, decision.high
+    metric = METRICS.get(decision.metric or "", ACCURACY)
+    return [metric.gain_text(gain, form) for gain in gains if gain is not None]
 
 
 def headline(decision: Decision, dry_run: bool = False) -> str:

@@ -66,8 +66,8 @@ def judge(
 
     passed, needed = False, None
     evidence = (
-        f"gain in {metric.name} {_signed(gain.difference)}, "
-        f"bounds {_signed(gain.low)} to {_signed(gain.high)}, on {rows:,} test rows"
+        f"gain in {metric.name} {_signed(metric, gain.difference)}, "
+        f"bounds {_signed(metric, gain.low)} to {_signed(metric, gain.high)}, on {rows:,} test rows"
     )
     if units is not None:
         evidence += f" in {len(np.unique(units)):,} units"
@@ -101,8 +101,8 @@ def judge(
     return Judgement(passed, outright, reason, rows, gain.difference, gain.low, gain.high, needed)
 
 
-def _signed(value: float) -> str:
-    return f"{value:+,.0f}" if abs(value) >= 1000 else f"{value:+.3g}"
+def _signed(metric: Metric, value: float) -> str:
+    return metric.gain_text(value, "+,.0f" if abs(value) >= 1000 else "+.3g")
 
 
 def _too_few(

@@ -1,15 +1,16 @@
 """Which way a model's main columns push: its mean prediction with one column set to each value."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from bakeoff.report.segments import MISSING, Segment, segments_of
 from bakeoff.report.wording import percent, value_text
 from bakeoff.serving.cells import Array
+from bakeoff.serving.class_output import ClassOutput
 from bakeoff.serving.explanation import cell_texts
 from bakeoff.serving.model import Model
-from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.serving.schema import Rows
 from bakeoff.serving.typical import shuffles
 
@@ -87,9 +88,9 @@ def partial_dependence(model: Model, rows: Rows, importance: dict[str, float]) -
 
 def _subject(model: Model, means: Array) -> tuple[int, str, float | None]:
     """Of classes, it is the positive one, or else the one that the column moves most."""
-    if isinstance(model.output, NumericOutput):
+    if model.schema.is_regression:
         return 0, "prediction", model.output.spread
-    positive = model.output.positive
+    positive = cast("ClassOutput", model.output).positive
     about = int(np.ptp(means, axis=0).argmax()) if positive is None else positive
     return about, f"probability of {model.schema.classes[about]}", None
 

@@ -1,6 +1,7 @@
 """What the page says about the leader alone, from held-out rows."""
 
 from dataclasses import dataclass
+from typing import cast
 
 from bakeoff.config import layout
 from bakeoff.report.comparison import Comparison
@@ -26,7 +27,7 @@ def view_leader(comparison: Comparison, name: str, units: Array | None) -> Leade
     model = load_model(layout.MODELS / name, variant.training.threads)
     use_cache(model)
     predictions, positive, thresholds = variant.held_out[0], goal.positive, None
-    cut = model.output.cut if isinstance(model.output, ClassOutput) else None
+    cut = None if schema.is_regression else cast("ClassOutput", model.output).cut
     if isinstance(predictions, Predictions) and positive is not None and cut is not None:
         thresholds = view_thresholds(predictions, schema.classes, positive, cut, goal.costs)
     if schema.image:

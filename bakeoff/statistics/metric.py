@@ -156,11 +156,13 @@ class Metric:
         """So that equal scores stay equal, whatever the order of summation."""
         return float(f"{score:.12g}") if self.has_unit else round(score, 12)
 
-    def text(self, value: float, like: float | None = None, *, signed: bool = False) -> str:
+    def text(self, value: float, like: float | None = None) -> str:
         """A score; or a difference or bound, with the score that it belongs to as `like`."""
-        if self.has_unit:
-            return amount_text(value, like, signed=signed)
-        return f"{value:{'+' * signed}.4f}"
+        return amount_text(value, like) if self.has_unit else f"{value:.4f}"
+
+    def gain_text(self, gain: float, form: str = "+.3g") -> str:
+        """With its sign, and never rounded to zero. `form` is for a metric without a unit."""
+        return amount_text(gain, digits=3, signed=True) if self.has_unit else format(gain, form)
 
     def clamp(self, score: float) -> float:
         return min(max(self.range[0], score), self.range[1])

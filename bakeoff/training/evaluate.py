@@ -3,6 +3,7 @@
 import statistics
 import timeit
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -61,7 +62,9 @@ def evaluate_variant(name: str) -> bool:
         task.predictions(dataset.targets[split.held_out], *pair, output)
         for pair in zip(trained.predicted, trained.held_out, strict=True)
     ]
-    is_plain = isinstance(output, ClassOutput) and not (output.floor or training.weights)
+    is_plain = not (
+        model.schema.is_regression or cast("ClassOutput", output).floor or training.weights
+    )
     # Otherwise these rows trained the exported model, or chose its calibration, weights or rule.
     if len(split.folds) == 1 and is_plain and training.goal.metric_name not in HAVE_A_RULE:
         validation[0] = as_served(split.held_out)
