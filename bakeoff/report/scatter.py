@@ -67,14 +67,18 @@ def _axis_of(*columns: Array) -> Axis:
         room = (high - low) or np.inf
         near = values[(low - room <= values) & (values <= high + room)]
         ends += [float(near.min()), float(near.max())]
-    return amount_axis(ends)
+    rounded, low, high = amount_axis(ends), min(ends), max(ends)
+    margin = (high - low) / 20 or np.inf
+    low, high = max(rounded.low, low - margin), min(rounded.high, high + margin)
+    return Axis(low, high, {at: text for at, text in rounded.ticks.items() if low <= at <= high})
 
 
 def _counted(
     x: Axis, y: Axis, across: Array, up: Array
 ) -> tuple[list[tuple[float, float, float]], int]:
     inside = across.clip(x.low, x.high), up.clip(y.low, y.high)
-    counts, *edges = np.histogram2d(*inside, CELLS, [(x.low, x.high), (y.low, y.high)])
+    cells = CELLS if len(across) > FEW_ROWS else 2 * CELLS
+    counts, *edges = np.histogram2d(*inside, cells, [(x.low, x.high), (y.low, y.high)])
     xs, ys = (((each[:-1] + each[1:]) / 2).tolist() for each in edges)
     dots = [(xs[a], ys[b], float(counts[a, b])) for a, b in np.argwhere(counts)]
     return dots, int(np.sum(~np.isclose(inside, (across, up), 1e-12, 0).all(axis=0)))
