@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bakeoff.statistics.amounts import amount_text
+
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Scores = dict[str, int | float | None]  # By their keys in metrics.json; None where undefined.
@@ -153,6 +155,14 @@ class Metric:
     def rounded(self, score: float) -> float:
         """So that equal scores stay equal, whatever the order of summation."""
         return float(f"{score:.12g}") if self.has_unit else round(score, 12)
+
+    def text(self, value: float, like: float | None = None) -> str:
+        """A score; or a difference or bound, with the score that it belongs to as `like`."""
+        return amount_text(value, like) if self.has_unit else f"{value:.4f}"
+
+    def gain_text(self, gain: float, form: str = "+.3g") -> str:
+        """With its sign, and never rounded to zero. `form` is for a metric without a unit."""
+        return amount_text(gain, digits=3, signed=True) if self.has_unit else format(gain, form)
 
     def clamp(self, score: float) -> float:
         return min(max(self.range[0], score), self.range[1])
