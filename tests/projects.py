@@ -45,6 +45,21 @@ def flowers(rows=600, seed=0, noise=0.6):
     )
 
 
+def houses(rows=400, seed=0):
+    """A price of 2,000 for each unit of area, and 30,000 more in town, give or take 10,000."""
+    random = np.random.default_rng(seed)
+    area, in_town = random.uniform(40, 200, rows).round(2), random.random(rows) < 0.5
+    price = 2000 * area + 30_000 * in_town + random.normal(0, 10_000, rows)
+    return pd.DataFrame(
+        {
+            "area": area,
+            "slope": random.normal(size=rows).round(3),
+            "place": np.where(in_town, "town", "village"),
+            "price": price.round().astype(int),
+        }
+    )
+
+
 def write_params(folder, **params):
     defaults = {
         "name": "flowers",

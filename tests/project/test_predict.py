@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 import sys
 
@@ -11,8 +12,11 @@ from PIL import Image
 import bakeoff as package
 from bakeoff.config.errors import UserError
 from bakeoff.data.reading import delimited, pictures
+from bakeoff.data.reading.source import find_source
+from bakeoff.project.prediction.batches import predict_files
 from tests.invoking import bakeoff, digits, train_trees, write_class_folders
-from tests.projects import flowers, run
+from tests.projects import REPOSITORY, flowers, houses, run
+from tests.workloads import params_of
 
 NAMES = {"aster": "=1+1", "iris": "-1", "rose": 'a "rose", red'}
 
@@ -41,6 +45,14 @@ def headerless_project(tmp_path_factory):
     rows = np.c_[images.reshape(-1, 64), labels][:400]
     np.savetxt(folder / "data/raw/rows.csv", rows, fmt="%d", delimiter=",")
     return train_trees(folder, target=64, image=[8, 8, 1])
+
+
+@pytest.fixture(scope="module")
+def price_project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prices")
+    (folder / "data/raw").mkdir(parents=True)
+    houses().to_csv(folder / "data/raw/rows.csv", index=False)
+    return train_trees(folder, target="price", task="regression")
 
 
 @pytest.fixture
@@ -322,3 +334,77 @@ def test_unreadable_images_get_a_row_with_the_reason(picture_project, ask, tmp_p
     assert np.flatnonzero(frame.error != "").tolist() == broken
     with pytest.raises(UserError, match="cannot be read: it is a web page"):
         ask(picture_project, whole.file[0])
+
+
+@pytest.mark.parametrize("stored", ["format_1", "format_2"])
+def test_an_older_classifier_scores_a_file_whatever_the_projects_task(stored, tmp_path, capfd):
+    flowers(50, seed=1).to_csv(tmp_path / "new.csv", index=False)
+    model = package.load(REPOSITORY / "tests/tracking" / stored / "artifacts")
+    params = params_of({"model": "linear"}, metric="rmse")
+    list(predict_files(model, find_source(tmp_path / "new.csv"), params, None, force=False))
+    assert figure(capfd.readouterr().err, "accuracy") > 0.8
+
+
+def figure(remarks, name):
+    return float(re.search(f"(?m)^{name} ([-0-9.,]+)", remarks)[1].replace(",", ""))
+
+
+def test_a_quantity_comes_with_its_interval_and_is_scored(price_project, ask, tmp_path):
+    given = houses(300, seed=1)
+    written, remarks = ask(price_project, given.assign(price=given.price.map("${:,}".format)))
+    found = written.astype(float)
+    assert list(found) == ["prediction", "low", "high"]
+    for data in (given, tmp_path / "new.csv"):
+        assert package.Project(price_project).predict(data, "trees").equals(found)
+    errors = given.price - found.prediction
+    expected = {
+        "rmse": np.sqrt(np.mean(errors**2)),
+        "mae": errors.abs().mean(),
+        "R²": 1 - np.mean(errors**2) / np.var(given.price),
+        "coverage": 100 * given.price.between(found.low, found.high).mean(),
+    }
+    assert {name: figure(remarks, name) for name in expected} == pytest.approx(expected, rel=1e-3)
+    assert "has seen" not in remarks
+    assert "has seen" in ask(price_project, houses())[1]
+
+
+def test_a_faulty_target_costs_only_its_rows_score(price_project, ask):
+    given = houses(50, seed=1).astype({"price": object})
+    given.loc[:4, "price"] = ["POA", "POA", "inf", "", "n/a"]
+    predictions, remarks = ask(price_project, given)
+    assert predictions.prediction.count() == 50
+    assert (
+        "Not scored: 3 rows with a target that cannot be read as a number ('POA', 'inf')" in remarks
+    )
+    assert "on 45 labelled rows" in remarks
+    assert "rmse" not in ask(price_project, given.assign(price=""))[1]
+    assert "on 1 labelled row" in ask(price_project, given[-1:])[1]
+
+
+def test_effects_and_drift_of_a_quantity(price_project, ask):
+    given = houses(200, seed=1).drop(columns="price").assign(area=190)
+    assert "drift in 'area'" in ask(price_project, given)[1]
+    [row] = ask(price_project, given[:1], "--explain")[0].to_dict("records")
+    assert list(row)[:4] == ["prediction", "low", "high", "reason_1"]
+    assert row["reason_1"] == "area"
+    assert float(row["reason_1_effect"]) == pytest.approx(2000 * (190 - 120), rel=0.3)
+
+
+def test_no_rows_give_no_quantities(price_project, ask):
+    empty = package.Project(price_project).predict(houses(0), "trees", explain=True)
+    assert (len(empty), list(empty)[:3]) == (0, ["prediction", "low", "high"])
+    with pytest.raises(UserError, match="has no rows"):
+        ask(price_project, houses(0))
+
+
+def test_an_unreadable_image_has_no_quantity(tmp_path, ask):
+    images, labels = digits()
+    write_class_folders(tmp_path / "data/raw/train", images[:150] * 15, labels[:150] + 0.5)
+    train_trees(tmp_path, train="train", task="regression")
+    write_class_folders(tmp_path / "new", images[150:160] * 15, [*labels[150:159] + 0.5, "other"])
+    (tmp_path / "new/0.5/lost.png").write_text("no image")
+    predictions, remarks = ask(tmp_path, tmp_path / "new")
+    assert list(predictions) == ["file", "prediction", "low", "high", "error"]
+    assert predictions.count().tolist() == [11, 10, 10, 10, 1]
+    assert "Not scored: 1 rows" in remarks
+    assert "on 9 labelled rows" in remarks

@@ -19,7 +19,8 @@ from bakeoff.data.reading.rows import joined
 from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.leaks import ID_NAME, LABEL_NAMES
 from bakeoff.params import Params
-from bakeoff.project.prediction.labelled import ParsedBatch, mark, metric_for, score_lines
+from bakeoff.project.prediction.labelled import ParsedBatch, mark, score_lines
+from bakeoff.project.prediction.scorers import scorer_for
 from bakeoff.project.prediction.unreadable import Columns, beside_errors, summary_of, with_errors
 from bakeoff.serving.cells import Array, Warn, as_text, loose
 from bakeoff.serving.drift import DriftCheck
@@ -154,17 +155,17 @@ def predict_files(
     assert model.encoder.drift
     warn_once = cache(lambda message: note(f"warning: {message}"))
     drift, marks, id_name = DriftCheck(model.encoder.drift), [], None
-    metric = metric_for(params, model)
+    scorer = scorer_for(params, model)
     data = params.data.model_copy(update={"decimal": decimal or params.data.decimal})
     faults, done = dict[Path, str](), 0
     set_aside, count = list[dict[Path, str]](), 0  # Of rows that name image files.
     for index, parsed in enumerate(parsed_batches(model, source, data, warn_once, force, faults)):
         if index == 0:
             id_name = _id_column(model.schema, parsed.batch, params.data.ignore)
-        probabilities = model.score(parsed.rows)
-        columns = model.columns(probabilities, as_written=as_written)
+        outputs = model.score(parsed.rows)
+        columns = model.columns(outputs, as_written=as_written)
         if explain:
-            columns |= model.reasons(parsed.rows, probabilities, as_written=as_written)
+            columns |= model.reasons(parsed.rows, outputs, as_written=as_written)
         if parsed.given is not None:
             yield _with_files(list(columns.items()), parsed.given, parsed.faults, id_name)
             set_aside += parsed.faults.values()
@@ -177,7 +178,7 @@ def predict_files(
         names, numbers, codes = model.drift_columns(parsed.rows)
         drift.add(numbers, codes)
         if parsed.labels is not None and len(parsed.rows):
-            marks.append(mark(model, parsed, probabilities, metric))
+            marks.append(mark(model, parsed, outputs, scorer))
     if faults:
         if rest := source.files[done:]:
             yield with_errors(list(columns.items()), rest, faults)
@@ -190,7 +191,7 @@ def predict_files(
     moved = [f"drift in {names[each.column]!r}: {each.description}." for each in drift.moved()]
     if len(moved) > MOST_DRIFTS + 1:
         moved[MOST_DRIFTS:] = [f"drift in {len(moved) - MOST_DRIFTS:,} more columns."]
-    for remark in moved + score_lines(marks, len(model.classes), metric):
+    for remark in moved + score_lines(marks, scorer):
         note(remark)
 
 
