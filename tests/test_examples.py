@@ -1,13 +1,19 @@
 """The examples, the tutorial and an installed wheel, run as a user would run them."""
 
+import io
+import os
 import re
 import site
 import sys
 from contextlib import chdir
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import requests
 
+import bakeoff
 from bakeoff.config.files import read_json
 from bakeoff.config.sections import DataParams, SplitParams
 from bakeoff.data.dataset import load_dataset
@@ -15,7 +21,9 @@ from bakeoff.data.split import make_split
 from bakeoff.data.validation.inspection import inspect_data
 from bakeoff.params import load_params
 from bakeoff.project.creation.example_projects import KAGGLE_ROWS
+from bakeoff.tracking.location import find_store
 from tests.projects import REPOSITORY, flowers, run, write_params
+from tests.tracking.servers import free_port, serving
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +71,31 @@ def test_iris(example):
     variants = reproduced(example("iris"))
     assert variants["perceptron"]["test_score"] == 0.5
     assert variants["tabular"]["score"] > 0.85
+
+
+def test_diabetes_gives_the_same_predictions_by_http_command_and_python(example, tmp_path):
+    project = example("diabetes")
+    assert reproduced(project).keys() == {"linear", "forest", "boosted", "blend"}
+    assert run(project, "bakeoff", "promote").stdout.startswith("Promoted")
+    rows = pd.read_csv(project / "data/raw/diabetes.csv", nrows=40).drop(columns="progression")
+    rows.to_csv(tmp_path / "new.csv", index=False)
+    written = run(project, "bakeoff", "predict", tmp_path / "new.csv").stdout
+
+    programs, port = Path(sys.executable).parent, free_port()
+    command = [programs / "mlflow", "models", "serve", "-m", "models:/diabetes@champion"]
+    command += ["--env-manager", "local", "--host", "127.0.0.1", "--port", port]
+    with chdir(project):
+        env = {"MLFLOW_TRACKING_URI": find_store().uri}
+    env["PATH"] = f"{programs}{os.pathsep}{os.defpath}"
+    with serving(command, port, "/ping", tmp_path, env) as address:
+        body = {"dataframe_records": rows.to_dict("records")}
+        served = requests.post(f"{address}/invocations", json=body, timeout=60).json()
+
+    expected = bakeoff.Project(project).predict(rows)
+    assert list(expected) == ["prediction", "low", "high", "model_version"]
+    assert ((expected.low < expected.prediction) & (expected.prediction < expected.high)).all()
+    for found in (pd.DataFrame(served["predictions"]), pd.read_csv(io.StringIO(written))):
+        pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
 def test_mnist_in_three_forms_has_the_same_pixels_and_split(example, tmp_path):

@@ -39,7 +39,8 @@ EMBEDDINGS = Path(".bakeoff/embeddings")
 SEARCHES = Path(".bakeoff/searches")
 SEEN_DATA = Path(".bakeoff/seen-data.json")
 
-EXAMPLES = ("mnist-csv", "optdigits", "mnist-png", "iris", "penguins")  # In bakeoff's examples/.
+# In bakeoff's examples/.
+EXAMPLES = ("mnist-csv", "optdigits", "mnist-png", "iris", "penguins", "diabetes")
 
 
 def project_root() -> Path:

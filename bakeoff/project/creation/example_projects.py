@@ -59,6 +59,8 @@ def _data(example: Path, mnist: str | None) -> Files:
             return training | _pictures("testing", *_digits(idx, "t10k"))
         case "iris":
             return {Path("iris.csv"): _iris_csv()}
+        case "diabetes":
+            return {Path("diabetes.csv"): _diabetes_csv()}
     return {file.relative_to(example / "data"): file for file in files_under(example / "data")}
 
 
@@ -105,3 +107,11 @@ def _iris_csv() -> bytes:
     for values, label in zip(iris.data[50:], iris.target[50:], strict=True):
         lines.append(",".join([*map(str, values), iris.target_names[label]]))
     return "\n".join([*lines, ""]).encode()
+
+
+def _diabetes_csv() -> bytes:
+    from sklearn.datasets import load_diabetes
+
+    table = load_diabetes(scaled=False, as_frame=True).frame
+    table = table.rename(columns={"target": "progression"})
+    return str(table.to_csv(index=False, float_format="%g", lineterminator="\n")).encode()
