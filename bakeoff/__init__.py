@@ -1,4 +1,4 @@
-"""Compare classifiers fairly, and promote the better one."""
+"""Compare classifiers or regressors fairly, and promote the better one."""
 
 from bakeoff.project.api import Project, init, load
 

@@ -23,6 +23,7 @@ DATA_KEYS = (
     "validation",
     "test",
     "target",
+    "task",
     "id",
     "group",
     "time",

@@ -37,7 +37,8 @@ def _positive(text: str) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="bakeoff", description="Compare classifiers fairly, and promote the better one."
+        prog="bakeoff",
+        description="Compare classifiers or regressors fairly, and promote the better one.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and commit")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -56,10 +57,12 @@ def _parser() -> argparse.ArgumentParser:
     add("directory", type=Path, metavar="DIR", help="the project's folder; made if it is missing")
     forms = "a table, an IDX file, a quoted glob, class folders, or a folder with train/ and test/"
     add("--data", metavar="PATH", help=forms)
-    add("--example", choices=layout.EXAMPLES, help="a reference recipe, with its data")
+    add("--example", choices=layout.EXAMPLES, help="a ready project, with its data")
     add("--validation", metavar="PATH", help="rows that rank the variants; else some are held out")
     add("--test", metavar="PATH", help="test rows; without it, some are held out")
-    add("--target", metavar="COLUMN", help="the label: a name, or a position counted from 0")
+    add("--target", metavar="COLUMN", help="what to predict: a name, or a position counted from 0")
+    tasks = "predict a class, or a quantity; by default as the target's values show"
+    add("--task", choices=("classification", "regression"), help=tasks)
     for key, meaning in (
         ("--id", "names a row's subject across files and exports"),
         ("--group", "rows that share it stay in one split; for image files, `folder`"),

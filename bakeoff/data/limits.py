@@ -6,7 +6,7 @@ LIMITS = {
     "rows": (50_000_000, "Train on a sample."),
     "columns": (100_000, "Remove columns, or reduce them first."),
     "cells": (10_000_000_000, "Train on a sample, on fewer columns or on smaller images."),
-    "classes": (2_000, "Check `data.target`: bakeoff predicts classes, not quantities or ids."),
+    "classes": (2_000, "Check `data.target`. For a quantity, set `data.task: regression`."),
     "categories": (1_000_000, "List the column in `data.ignore`, or merge its rare values."),
     "characters in a cell": (1_000_000, "Shorten it, or look for a quote that is not closed."),
     "characters in a row": (16_000_000, "Is it a table, and is every quote closed?"),

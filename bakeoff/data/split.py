@@ -16,6 +16,8 @@ from bakeoff.data.memory import remember
 from bakeoff.data.units import seeded_order
 from bakeoff.serving.cells import Array
 
+TOO_FEW_ROWS = "Too few rows to split for class"
+
 
 @dataclass(frozen=True)
 class Split:
@@ -159,10 +161,19 @@ def _giving_way(
 def _refuse_rare_classes(dataset: Dataset, rows: Array, fewest: int) -> None:
     counts = dataset.class_counts(rows)[: len(dataset.schema.classes)]
     if rare := [dataset.schema.classes[index] for index in np.flatnonzero(counts < fewest)]:
+        from bakeoff.data.quantities import kind_of_target  # It loads pandas.
+
+        sizes = dict(zip(dataset.schema.classes, counts.tolist(), strict=True))
+        way_out = (
+            "The labels look like a quantity. To predict one, set `data.task: regression` in "
+            "params.yaml, with `metric: rmse` or none."
+            if kind_of_target(dataset.schema.target or "", sizes).is_quantity
+            else "Add rows of these classes, merge them into another class, or remove their rows."
+        )
         raise UserError(
-            f"Too few rows to split for class {listed(rare)}: found "
+            f"{TOO_FEW_ROWS} {listed(rare)}: found "
             f"{listed(counts[counts < fewest].tolist())}, expected at least {fewest} each.\n"
-            "Add rows of these classes, merge them into another class, or remove their rows."
+            f"{way_out}"
         )
 
 

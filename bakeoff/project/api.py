@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from bakeoff.config import layout, process
 from bakeoff.config.errors import UserError
@@ -140,6 +140,7 @@ def init(
     data: "DataFrame | Place | None" = None,
     target: Column | None = None,
     *,
+    task: Literal["classification", "regression"] | None = None,
     validation: "DataFrame | Place | None" = None,
     test: "DataFrame | Place | None" = None,
     example: str | None = None,
@@ -149,13 +150,13 @@ def init(
     from bakeoff.project.creation.create import create_project
 
     process.go_offline()
-    given = {"target": target, "validation": validation, "test": test, **keys}
+    given = {"target": target, "task": task, "validation": validation, "test": test, **keys}
     create_project(Path(folder).expanduser(), data, example, given)
     return Project(folder)
 
 
 def load(source: Place = ".", variant: str | None = None) -> "Model":
-    """A model with `predict`, `predict_proba`, `classes` and its registered `version`.
+    """A model with `predict`, `predict_frame` and `version`; for classes, `predict_proba` too.
 
     load()                  # the champion of the project in this folder
     load("cnn")             # one of its variants

@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import bakeoff as package
 from bakeoff.config.errors import UserError
 from bakeoff.config.sections import read_yaml
+from bakeoff.data.reading import delimited
 from bakeoff.data.validation.contract import load_contract
 from bakeoff.data.validation.inspection import inspect_data
 from bakeoff.params import load_params
@@ -16,7 +18,7 @@ from bakeoff.project.pins import requirements
 from bakeoff.workspace import dvc
 from bakeoff.workspace.installation import source_from
 from tests.invoking import TREES, bakeoff, digits, write_class_folders
-from tests.projects import REPOSITORY, flowers, run, write_params
+from tests.projects import REPOSITORY, flowers, houses, run, write_params
 from tests.workloads import dataset_of
 
 AWKWARD = ["${oops}", "a: b # c", "2020", "null", "[x], {y}", 'it\'s "é"']
@@ -265,3 +267,73 @@ def test_a_table_takes_a_validation_file(init):
     params = init(flowers(), "--target", "kind", "--validation", "held.csv")
     assert inspect_data(params.data).dataset.supplied_validation.sum() == 80
     assert params.split.folds == 1
+
+
+@pytest.mark.parametrize(
+    ("spell", "is_doubtful"),
+    [
+        (str, True),
+        ("${:,}".format, False),
+        (lambda price: f"{price:,.1f}".translate(str.maketrans(",.", ".,")), False),
+    ],
+)
+def test_prices_make_a_regression_project(init, capfd, spell, is_doubtful):
+    table = houses()
+    params = init(table.assign(price=table.price.map(spell)), "--target", "price")
+    assert (params.data.task, params.metric) == ("regression", "rmse")
+    remarks = capfd.readouterr().err
+    assert f"'price' is a quantity, from {table.price.min():,} to {table.price.max():,}" in remarks
+    assert ("--task classification" in remarks) == is_doubtful
+    text = Path("params.yaml").read_text()
+    assert "  task: regression" in text
+    assert "class" not in text
+
+
+def test_ratings_stay_classes_unless_the_task_is_given(init, capfd, tmp_path):
+    table = houses().assign(price=np.arange(400) % 5 + 1)
+    assert init(table, "--target", "price").data.task is None
+    assert "`--task regression` treats them as a quantity" in capfd.readouterr().err
+    project = package.init(tmp_path / "other", table, "price", task="regression")
+    assert load_params(project.folder / "params.yaml").metric == "rmse"
+    assert "--task" not in capfd.readouterr().err
+
+
+def test_ages_are_classes_if_the_task_or_their_type_says_so(init, tmp_path):
+    table = houses().assign(price=np.arange(400) % 40 + 18)
+    assert init(table, "--target", "price", "--task", "classification").metric == "accuracy"
+    project = package.init(tmp_path / "other", table.astype({"price": "category"}), "price")
+    assert load_params(project.folder / "params.yaml").metric == "accuracy"
+
+
+@pytest.mark.parametrize(
+    ("target", "task"),
+    [(np.arange(1200) // 12, None), (np.arange(-1000, 200).clip(0), "regression")],
+)
+def test_a_sorted_file_is_judged_by_all_of_its_rows(init, monkeypatch, target, task):
+    monkeypatch.setattr(delimited, "BLOCK", 3000)
+    assert init(houses(1200).assign(y=target), "--target", "y").data.task == task
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"), [("POA", "expected a number, found 'POA'"), ("n/a", "the target is miss")]
+)
+def test_a_stray_word_among_prices_is_named(init, cell, message):
+    table = houses().astype({"price": object})
+    table.loc[[5, 9], "price"] = cell
+    with pytest.raises(UserError, match=f"(?s)row 7, column 'price': {message}.*--task class"):
+        init(table, "--target", "price")
+
+
+def test_a_rare_rating_names_the_other_task(init):
+    with pytest.raises(UserError, match=r"(?s)class '9'.*--task regression"):
+        init(houses().assign(price=[9, *[3, 4, 5] * 133]), "--target", "price")
+
+
+def test_a_quantity_named_y_needs_no_target(init):
+    assert init(houses().rename(columns={"price": "y"}), "--task", "regression").data.target == "y"
+
+
+@pytest.mark.parametrize("task", [None, "regression"])
+def test_folders_named_by_numbers_are_classes_unless_the_task_is_given(init, task):
+    write_class_folders(Path("faces"), digits()[0][:150] * 15, np.arange(150) % 25 + 18)
+    assert init("faces", *["--task", task] * bool(task)).data.task == task

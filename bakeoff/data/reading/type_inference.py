@@ -116,10 +116,10 @@ def _type_of(column: Any, stated: Stated | None) -> str | None:
     counts = np.bincount(codes[codes >= 0])[texts.index]
     if texts.empty:
         return None
-    if _prevail(counts, numeric := are_numbers(texts)):
+    if prevail(counts, numeric := are_numbers(texts)):
         is_text = stated == "text" and len(texts) == codes.max() + 1 - (column == "").any()
-        return "category" if _are_codes(texts[numeric], counts.sum(), is_text) else "number"
-    if not _prevail(counts, dated := texts.str.fullmatch(DATE_LIKE).to_numpy()):
+        return "category" if are_codes(texts[numeric], counts.sum(), is_text) else "number"
+    if not prevail(counts, dated := texts.str.fullmatch(DATE_LIKE).to_numpy()):
         return _type_of_words(column)
     clocks = split_zones(texts[dated].iloc[:: 1 + int(dated.sum()) // 20])[0]
     is_iso = in_format(clocks, ISO).notna() & clocks.str.match("[0-9]{4}(-|[/.].*[/.])")
@@ -135,7 +135,7 @@ def _fits_a_format(clock: str) -> bool:
     return any(in_format(pd.Series([clock]), form).notna().all() for form in formats_of(clock))
 
 
-def _are_codes(numerals: Any, count: int, is_text: bool) -> bool:
+def are_codes(numerals: Any, count: int, is_text: bool) -> bool:
     """Whether these distinct numerals, of `count` cells, name things rather than measure them."""
     digits = numerals.str.removesuffix(".0")
     decimals = numerals.str.replace("^[^.,]*", "", regex=True).str.len()
@@ -154,7 +154,7 @@ def _are_codes(numerals: Any, count: int, is_text: bool) -> bool:
     )
 
 
-def _prevail(counts: Array, fitting: Array) -> bool:
+def prevail(counts: Array, fitting: Array) -> bool:
     """Whether the values that do not fit are strays, rather than categories in their own right."""
     fit, strays = counts[fitting], counts[~fitting]
     few_cells = strays.sum() <= max(1, 0.02 * counts.sum())

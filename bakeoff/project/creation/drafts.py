@@ -58,12 +58,14 @@ def params_text(
         _line("threads", usable_cores(), "an input, since it changes the weights"),
         "data:",
     ]
+    target = "what is predicted" if data.task == "regression" else "the label"
     comments = {
         "folder": "under DVC; the paths below are relative to it",
         "train": "a new batch is one more file here",
         "validation": "ranks the variants",
         "test": "serves the report and the gate, nothing else",
-        "target": "a position, counted from 0" if isinstance(data.target, int) else "the label",
+        "target": "a position, counted from 0" if isinstance(data.target, int) else target,
+        "task": "the target is a quantity" if data.task == "regression" else None,
         "delimiter": "a file that it does not fit is read by its own",
         "encoding": "of the files that are not Unicode",
         "image": "height, width and channels",
@@ -81,6 +83,7 @@ def params_text(
             _commented(f"    - {yaml_line(key)}", reasons.get(str(key))) for key in data.ignore
         ]
     why = "classes are uneven" if metric in ("balanced_accuracy", "average_precision") else None
+    why = "or `mae`, which large misses sway less" if metric == "rmse" else why
     weighs = "weighs the others, and trains nothing"
     lines += [
         _line(

@@ -15,7 +15,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading.idx import labels_file
 from bakeoff.data.reading.source import Source, find_source, partition_folders
 from bakeoff.data.reading.strays import stray_notes
-from bakeoff.data.split import Split, make_split
+from bakeoff.data.split import TOO_FEW_ROWS, Split, make_split
 from bakeoff.data.units import independent_units
 from bakeoff.data.validation.inspection import describe_rows, inspect_data
 from bakeoff.estimators.pretrained.settings import embedded_kinds
@@ -23,6 +23,7 @@ from bakeoff.estimators.pretrained.sources import DEFAULTS
 from bakeoff.project.creation import choices, drafts, writing
 from bakeoff.project.creation.picture_tables import copies_with_pictures, with_labelling_tables
 from bakeoff.project.creation.survey import surveyed
+from bakeoff.project.creation.task import settle_task
 from bakeoff.project.template import README, template_files
 from bakeoff.promotion.gate import fewest_decisive_rows
 from bakeoff.statistics.spending import error_to_spend
@@ -35,8 +36,10 @@ def project_from_data(root: Path, data: DataParams) -> None:
     writing.refuse_clashes(root, [layout.PARAMS, layout.CONTRACT, Path("README.md"), *files])
     data = with_labelling_tables(data)
     source = find_source(data.train)
+    other_task = None
     try:
         data, reasons = surveyed(data, source)
+        data, other_task = settle_task(data, source)
         inspection = inspect_data(data, drafting=True)
         dataset = inspection.dataset
         _refuse_unlearnable(dataset, data)
@@ -45,11 +48,12 @@ def project_from_data(root: Path, data: DataParams) -> None:
         metric = choices.choose_metric(dataset, split)
         positive = settle_goal(metric, data.positive, {}, classes, sizes).positive
     except UserError as error:
-        if "data." not in str(error).replace(data.train, ""):
-            raise
-        raise UserError(
-            f"{error}\nFor `bakeoff init`, give data.KEY as --KEY; in Python, as KEY=."
-        ) from None
+        lines = [str(error)]
+        if "data." in str(error).replace(data.train, ""):
+            lines.append("For `bakeoff init`, give data.KEY as --KEY; in Python, as KEY=.")
+        if other_task and (f"column {data.target!r}" if data.task else TOO_FEW_ROWS) in str(error):
+            lines.append(other_task)
+        raise UserError("\n".join(lines)) from None
 
     folder, pictures = writing.data_folder(root), source.form == "pictures"
     in_folders = pictures or bool(partition_folders(source.files[0]))
@@ -96,7 +100,7 @@ def project_from_data(root: Path, data: DataParams) -> None:
     with writing.new_project(
         root, files | {path: text.encode() for path, text in texts.items()}, folder
     ):
-        _tell(dataset, reasons)
+        _tell(dataset, other_task, reasons)
         for sentence in stray_notes(inspection.unreadable):
             note(sentence)
         for key, choice in inspection.chosen.items():
@@ -117,7 +121,7 @@ def _refuse_unlearnable(dataset: Dataset, data: DataParams) -> None:
         rows = np.flatnonzero(dataset.labels == classes.index(""))
         place = describe_rows(dataset, data.folder, rows, dataset.schema.target)
         raise UserError(f"{place}: the label is missing. Fill it in, or remove the row or image.")
-    if len(classes) < 2:
+    if len(classes) == 1:
         raise UserError(f"{data.train} has only the class {classes[0]!r}; expected two or more.")
 
 
@@ -150,19 +154,30 @@ def _copies(source: Source, folder: Path) -> writing.Files:
     return copies
 
 
-def _tell(dataset: Dataset, reasons: dict[str, str]) -> None:
+def _tell(dataset: Dataset, other_task: str | None, reasons: dict[str, str]) -> None:
     schema = dataset.schema
     features = (
         f"images of shape {schema.image}"
         if schema.image
         else counted(len(schema.columns), "feature")
     )
-    label = f"Column {schema.target!r} has the classes" if schema.target else "The classes are"
-    note(f"{len(dataset.rows):,} rows, {features}. {label} {listed(schema.classes, 10)}.")
+    note(f"{len(dataset.rows):,} rows, {features}. {_describe_target(dataset)}.")
+    if other_task:
+        note(other_task)
     for name in schema.named("image"):
         note(f"Column {name!r} names image files. Models learn from the images, not their names.")
     for name, why in list(reasons.items())[:10]:
         note(f"Left out {name!r}: {why}.")
+
+
+def _describe_target(dataset: Dataset) -> str:
+    target, values = dataset.schema.target, dataset.values
+    if values is None:
+        label = f"Column {target!r} has the classes" if target else "The classes are"
+        return f"{label} {listed(dataset.schema.classes, 10)}"
+    subject = f"Column {target!r}" if target else "The target"
+    ends = f"from {values.min():,.10g} to {values.max():,.10g}"
+    return f"{subject} is a quantity, {ends}, so the task is regression"
 
 
 def _warn_of_too_few_test_rows(dataset: Dataset, split: Split, metric: str) -> None:

@@ -12,7 +12,8 @@ from bakeoff.data.reading.batch import Batch, find_name, options_of
 from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.inspection import SPLIT_NAMES
 from bakeoff.data.validation.leaks import ID_NAME, LABEL_NAMES
-from bakeoff.serving.cells import Array, loose
+from bakeoff.serving.cells import Array, distinct_texts, loose
+from bakeoff.serving.numerals import are_numbers
 
 PIXEL_NAME = re.compile(r"(pixel|px)[\W_]?\d+([\W_]\d+)*|\d+x\d+", re.IGNORECASE)
 GLANCE = 2_000
@@ -46,8 +47,8 @@ def surveyed(data: DataParams, source: Source) -> tuple[DataParams, dict[str, st
             name = names[int(key)]
         return key if name is None else int(name) if first.headerless else name
 
-    keys: dict[str, Any] = {"target": guess_target(first) if data.target is None else data.target}
-    keys |= {"id": data.id, "group": data.group, "time": data.time}
+    target = guess_target(first, data.task == "regression") if data.target is None else data.target
+    keys: dict[str, Any] = {"target": target, "id": data.id, "group": data.group, "time": data.time}
     keys = {key: named(own) for key, own in keys.items() if own is not None and own is not False}
     ignore = [named(key) for key in data.ignore]
     taken = set(map(str, [*keys.values(), *ignore]))
@@ -61,7 +62,7 @@ def surveyed(data: DataParams, source: Source) -> tuple[DataParams, dict[str, st
     return data.model_copy(update=keys), dict.fromkeys(others, "not a pixel")
 
 
-def guess_target(first: Batch) -> str:
+def guess_target(first: Batch, is_quantity: bool) -> str:
     table = first.table.loc[:, ~first.table.columns.duplicated(keep=False)]
     usual = [name for name in table.columns if loose(name) in LABEL_NAMES]
     if not usual and table.shape[1] == 2:
@@ -72,13 +73,12 @@ def guess_target(first: Batch) -> str:
             return str(others[0])
     looked_at = table.iloc[:, [0, -1]] if first.headerless and table.shape[1] > 1 else table
     candidates = {
-        name: count
+        name: column.nunique()
         for name, column in looked_at.items()
-        if 2 <= (count := column.nunique()) <= max(2, min(200, len(table) / 5))
-        and (column.dtype.kind != "f" or (column.dropna() % 1 == 0).all())
+        if (_may_be_quantity if is_quantity else _may_be_classes)(column)
     }
-    # A column named y is as often a coordinate, so it must look like a label too.
-    usual = [name for name in usual if loose(name) != "y" or name in candidates]
+    # A column named y is as often a coordinate, so it gives way to one that looks like a label.
+    usual = [name for name in usual if loose(name) != "y" or name in candidates or not candidates]
     if len(chosen := usual or list(candidates)) == 1:
         return str(chosen[0])
     fewest_first = sorted(candidates, key=lambda name: (name not in usual, candidates[name]))
@@ -92,6 +92,17 @@ def guess_target(first: Batch) -> str:
             else f"It has {listed(table.columns, 30)}."
         )
     )
+
+
+def _may_be_classes(column: Any) -> bool:
+    is_whole = column.dtype.kind != "f" or (column.dropna() % 1 == 0).all()
+    return bool(2 <= column.nunique() <= max(2, min(200, len(column) / 5)) and is_whole)
+
+
+def _may_be_quantity(column: Any) -> bool:
+    texts = distinct_texts(column.iloc[:: 1 + len(column) // GLANCE])[1]
+    is_numeric = len(texts) > 2 and are_numbers(texts).mean() > 0.5
+    return bool(is_numeric and not ID_NAME.search(column.name))
 
 
 def pixel_shape(table: Any, named_as_pixels: bool) -> list[int] | None:
