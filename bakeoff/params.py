@@ -95,6 +95,8 @@ class Params(sections.Section):
         for name, variant in self.variants.items():
             if isinstance(variant, Blend):
                 variant.check_names(name, self.blendable())
+            if task == "regression":
+                self.variants[name] = variant.with_regression_defaults()
         return self
 
     def blendable(self) -> list[str]:

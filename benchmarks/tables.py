@@ -33,7 +33,9 @@ def main():
             next(arguments.folder.resolve().glob(f"{name}-{x}.csv*")) for x in ("train", "test")
         ]
         with tempfile.TemporaryDirectory() as scratch:
-            runs = [_run(Path(scratch, f"{name}-{n}"), files, n) for n in range(arguments.seeds)]
+            runs = [
+                cold_run(Path(scratch, f"{name}-{n}"), files, n) for n in range(arguments.seeds)
+            ]
             _show(name, runs)
             if arguments.autogluon:
                 script = Path(__file__).with_name("autogluon_fit.py")
@@ -43,9 +45,9 @@ def main():
                 row(name, models, *_means([peer]), f"{peer['seconds']:.1f}", "", "")
 
 
-def _run(project, files, seed):
+def cold_run(project, files, seed, *options):
     """A cold `dvc repro`. The leader is chosen on held-out rows, and scored on the test file."""
-    data = "--data", files[0], "--test", files[1], "--target", "label"
+    data = "--data", files[0], "--test", files[1], "--target", "label", *options
     measure(project.parent, "bakeoff", "init", project, *data)
     with editing_params(project) as params:
         params["seed"] = seed

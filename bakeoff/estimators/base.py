@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -182,6 +182,8 @@ class Estimator(ABC):
 class AnyVariant(Section):
     """Keys of every variant."""
 
+    FOR_REGRESSION: ClassVar[dict[str, Any]] = {}  # The defaults that differ.
+
     threshold: float | None = Field(
         None,
         gt=0,
@@ -202,6 +204,10 @@ class AnyVariant(Section):
     tuned_trials: PositiveInt | None = Field(
         None, description="Set by `bakeoff tune`; marks the validation score as optimistic."
     )
+
+    def with_regression_defaults(self) -> Self:
+        unset = self.FOR_REGRESSION.keys() - self.model_fields_set
+        return self.model_copy(update={key: self.FOR_REGRESSION[key] for key in unset})
 
 
 class SingleModel(AnyVariant):

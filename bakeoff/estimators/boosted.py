@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -29,6 +29,12 @@ class Boosted(base.SingleModel):
     """scikit-learn's histogram gradient boosting, with tuned defaults."""
 
     LIBRARIES = ("sklearn.ensemble",)
+    FOR_REGRESSION: ClassVar = {
+        "rounds": 600,
+        "learning_rate": 0.06,
+        "feature_share": 0.5,
+        "early_stopping": 25,
+    }
 
     model: Literal["boosted"]
     rounds: PositiveInt = Field(300, description="Most rounds of boosting.")

@@ -1,7 +1,7 @@
 """A forest of extremely randomised trees, from scikit-learn."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -21,6 +21,7 @@ class Forest(base.SingleModel):
     """scikit-learn's extra trees, of a size that is quick to fit and to serve."""
 
     LIBRARIES = ("sklearn.ensemble",)
+    FOR_REGRESSION: ClassVar = {"leaves": 512, "min_rows_per_leaf": 1, "feature_share": None}
 
     model: Literal["forest"]
     trees: PositiveInt | None = Field(None, description="Unset: 100; beyond 10,000 rows, 50.")
@@ -29,7 +30,9 @@ class Forest(base.SingleModel):
     rows_per_tree: PositiveInt = Field(
         8_000, description="Of more training rows, each tree draws this many."
     )
-    feature_share: float = Field(0.4, gt=0, le=1, description="Columns that a split tries.")
+    feature_share: float | None = Field(
+        0.4, gt=0, le=1, description="Columns that a split tries. `null`: ten, within 0.3 to 0.8."
+    )
 
     def estimator(self, workload: base.Workload) -> base.Estimator:
         trees = self.trees or (100 if self.most_rows(workload) <= 10_000 else 50)
@@ -53,18 +56,18 @@ class ForestEstimator(base.Estimator):
         # Cuts are drawn evenly, so a long tail must be drawn in.
         self._data, self._form = data, "pixels" if data.dataset.schema.image else "robust"
         settings, (rows, targets, weights) = self._settings, data.weighted_rows(self._settings)
+        features = data.encode(data.dataset.rows.take(rows), self._form)
         is_large = len(rows) > settings.rows_per_tree
         self._forest = (ExtraTreesRegressor if data.scale else ExtraTreesClassifier)(
             warm_start=True,
             max_leaf_nodes=settings.leaves,
             min_samples_leaf=settings.min_rows_per_leaf,
-            max_features=settings.feature_share,
+            max_features=settings.feature_share or float(np.clip(10 / features.shape[1], 0.3, 0.8)),
             bootstrap=is_large,
             max_samples=settings.rows_per_tree if is_large else None,
             n_jobs=self._threads if len(rows) > ROWS_THAT_REPAY_THREADS else 1,
             random_state=data.seed,
         )
-        features = data.encode(data.dataset.rows.take(rows), self._form)
         for grown in range(0, self._trees, TREES_AT_ONCE):  # The same trees as in one go.
             trees = min(grown + TREES_AT_ONCE, self._trees)
             self._forest.set_params(n_estimators=trees).fit(features, targets, weights)

@@ -35,6 +35,10 @@ class Ensemble(AnyVariant):
                 raise ValueError(f"set {min(misplaced)} on the ensemble, not on a member")
         return self
 
+    def with_regression_defaults(self) -> Self:
+        members = [member.with_regression_defaults() for member in self.members]
+        return self.model_copy(update={"members": members})
+
     def search_space(self) -> SearchSpace:
         return {
             f"members.{index}.{key}": axis
