@@ -36,10 +36,12 @@ class Chart:
         return " ".join(f"{self.across(x)},{self.up(y)}" for x, y in self.lines[line])
 
 
-def axis(values: Sequence[float], *, in_percent: bool = False, least_step: float = 1e-4) -> Axis:
-    """At most seven round ticks that enclose the values."""
+def axis(
+    values: Sequence[float], *, in_percent: bool = False, least_step: float = 1e-4, steps: int = 5
+) -> Axis:
+    """Round ticks that enclose the values: at most two more than `steps`."""
     low, high = min(values), max(values)
-    rough = max((high - low) / 5, least_step)
+    rough = max((high - low) / steps, least_step)
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * 0.999)
     first, last = math.floor(low / step + 1e-6), math.ceil(high / step - 1e-6)
@@ -50,12 +52,10 @@ def axis(values: Sequence[float], *, in_percent: bool = False, least_step: float
     return Axis(ticks[0], ticks[-1], labels)
 
 
-def amount_axis(values: Sequence[float]) -> Axis:
+def amount_axis(values: Sequence[float], steps: int = 5) -> Axis:
     """For values in the target's unit, of any size: 0.002, 40k, 1.5M or 2e12."""
-    largest = max(map(abs, values))
-    round_ones = axis(
-        values, least_step=largest * (1e-9 if max(values) > min(values) else 0.1) or 1
-    )
+    least = max(map(abs, values)) * (1e-9 if max(values) > min(values) else 0.1)
+    round_ones = axis(values, least_step=least or 1, steps=steps)
     power = 3 * math.floor(math.log10(max(map(abs, round_ones.ticks))) / 3)
     first, second, *_ = round_ones.ticks
     if -3 <= power <= 0 or (power > 0 and second - first < 10.0**power / 100):

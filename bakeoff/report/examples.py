@@ -145,9 +145,10 @@ def _sample_rows(dataset: Dataset, train: Array) -> Array:
 def _telling_columns(dataset: Dataset, importance: dict[str, float]) -> list[str]:
     schema = dataset.schema
     columns = {} if schema.image else schema.without(schema.named("image")[:1]).columns
-    if len(columns) <= MOST_COLUMNS:
+    most = MOST_COLUMNS - schema.is_regression  # An interval takes one more than a probability.
+    if len(columns) <= most:
         return list(columns)
-    return sorted(columns, key=lambda name: -importance.get(name, 0))[:MOST_COLUMNS]
+    return sorted(columns, key=lambda name: -importance.get(name, 0))[:most]
 
 
 def _examples(

@@ -15,7 +15,7 @@ from bakeoff.tasks.regression.quantiles import quantile_bins
 CELLS = 80  # Along each axis.
 SHADES = 6
 FEW_ROWS = 300
-MOST_BAND_POINTS, ROWS_A_BAND_POINT = 20, 25
+MOST_BAND_POINTS, ROWS_A_BAND_POINT, ROWS_AT_AN_END = 20, 25, 5
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,15 @@ def residual_chart(predictions: NumericPredictions) -> Scatter:
     band = _band(predictions)
     x, y = (
         _axis_of(predictions.predicted),
-        _axis_of(predictions.residuals, np.append(band[:, 1:], 0)),
+        _axis_of(predictions.residuals, np.append(band[1:-1, 1:], 0)),
     )
     dots, beyond = _counted(x, y, predictions.predicted, predictions.residuals)
-    at = band[:, 0].clip(x.low, x.high).tolist()
+    at, *sides = band.T
+    across = at.clip(x.low, x.high)
     lines = {"ideal": [(x.low, 0.0), (x.high, 0.0)]}
-    for style, ends in zip(("low", "high"), band.T[1:].clip(y.low, y.high).tolist(), strict=True):
-        lines[style] = list(zip(at, ends, strict=True))
+    for style, ends in zip(("low", "high"), sides, strict=True):
+        up = np.interp(across, at, ends).clip(y.low, y.high)
+        lines[style] = list(zip(across.tolist(), up.tolist(), strict=True))
     return Scatter(x, y, lines, dots, beyond)
 
 
@@ -67,7 +69,7 @@ def _axis_of(*columns: Array) -> Axis:
         room = (high - low) or np.inf
         near = values[(low - room <= values) & (values <= high + room)]
         ends += [float(near.min()), float(near.max())]
-    rounded, low, high = amount_axis(ends), min(ends), max(ends)
+    rounded, low, high = amount_axis(ends, steps=8), min(ends), max(ends)
     margin = (high - low) / 20 or np.inf
     low, high = max(rounded.low, low - margin), min(rounded.high, high + margin)
     return Axis(low, high, {at: text for at, text in rounded.ticks.items() if low <= at <= high})
@@ -90,4 +92,7 @@ def _band(predictions: NumericPredictions) -> Array:
     count = int(np.clip(len(predicted) // ROWS_A_BAND_POINT, 2, MOST_BAND_POINTS))
     bins = quantile_bins(predicted, count)
     rows = np.column_stack([predicted, predictions.bounds - predicted[:, None]])
-    return np.array([np.median(rows[bins == each], axis=0) for each in np.unique(bins)])
+    order = np.argsort(predicted, kind="stable")  # The outermost rows carry it to the chart's ends.
+    groups = [order[:ROWS_AT_AN_END], *(bins == each for each in np.unique(bins))]
+    points = np.array([np.median(rows[own], axis=0) for own in (*groups, order[-ROWS_AT_AN_END:])])
+    return np.asarray(points[np.argsort(points[:, 0], kind="stable")])
