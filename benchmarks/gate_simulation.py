@@ -15,7 +15,7 @@ from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks import table
 from bakeoff.tasks.goal import Goal
 
-METRICS = tuple(table.METRICS)
+METRICS = tuple(metric.name for metric in table.TASKS["classification"].metrics)
 SIZES = (50, 500, 10_000)
 POPULATION = 500_000  # rows on which a true gap is measured
 EVEN = (1 / 3, 1 / 3, 1 / 3)

@@ -6,7 +6,7 @@ import pytest
 
 from bakeoff.config.process import go_offline
 from bakeoff.statistics.metric import Predictions
-from bakeoff.tasks.table import METRICS
+from bakeoff.tasks.table import TASKS
 from tests.driving import VARIANTS
 from tests.projects import flowers, make_project, run
 
@@ -32,9 +32,9 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.fixture(params=list(METRICS))
+@pytest.fixture(params=TASKS["classification"].metrics, ids=lambda metric: metric.name)
 def metric(request):
-    return METRICS[request.param]
+    return request.param
 
 
 @pytest.fixture

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bakeoff.config import layout
 from bakeoff.config.errors import UserError
+from bakeoff.data.memory import remember
 from bakeoff.params import parse_params
 from bakeoff.serving.loading import load_model
 from bakeoff.tasks.goal import Goal
@@ -17,9 +19,16 @@ from bakeoff.training.trainer import Trainer
 from tests.workloads import variant, workload_of
 
 
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def trained(folder, frame, targets, metric="rmse", **keys):
     """The stored model, its record, and the test rows with their targets."""
     workload = workload_of(frame, targets, validation=0.3, test=0.4)
+    layout.SEEN.parent.mkdir(parents=True, exist_ok=True)
+    remember(workload.dataset, workload.split.train).save(layout.SEEN)
     trainer = Trainer(replace(workload, goal=Goal(metric)), variant(**{"model": "linear"} | keys))
     training = _export(trainer, [[trainer.fit_fold(0, 0, describe=True)]], folder)
     test = workload.split.test
@@ -47,7 +56,7 @@ def test_the_logarithm_is_kept_only_where_it_helps(rng, tmp_path, multiplies):
     frame["c"] = rng.random(len(frame)) < 0.1
     targets = np.exp(frame.a + noise) if multiplies else 9 + frame.a + 30 * frame.c + noise
     model, training, fresh, actual = trained(tmp_path, frame.astype(float), targets)
-    assert training.log_weight == pytest.approx(multiplies, abs=0.1)
+    assert training.log_weight == pytest.approx(float(multiplies), abs=0.1)
     assert np.std(model.predict(fresh) - actual) < 0.2 * actual.std()
 
 
