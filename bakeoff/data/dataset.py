@@ -48,6 +48,12 @@ class Dataset:
     def label_count(self) -> int:
         return len(self.schema.classes) or int(self.labels.max()) + 1
 
+    def target_of(self, row: int | np.integer) -> str | float:
+        """As a message shows it."""
+        if self.values is None:
+            return str(self.schema.classes[self.labels[row]])
+        return float(self.values[row])
+
     def target_hashes(self, rows: Array | slice = slice(None)) -> Array:
         """A uint64 for each row's target, which no other row can change."""
         if self.values is None:

@@ -40,7 +40,7 @@ class Split:
 
 @dataclass(frozen=True)
 class SplitSummary:
-    counts: dict[str, list[int]]  # For train, validation and test: by class.
+    counts: dict[str, list[int]]  # For train, validation and test: by `Dataset.labels`.
     notes: list[str]
 
 
@@ -200,11 +200,15 @@ def _refuse_unusable(dataset: Dataset, split: Split) -> None:
     for fold in split.folds:
         if missing := _classes_missing_from(dataset, fold.train):
             raise UserError(f"No row of class {listed(missing)} is left to train on. {way_out}")
+        if dataset.schema.is_regression and not np.ptp(dataset.targets[fold.train]):
+            only = dataset.target_of(fold.train[0])
+            raise UserError(f"Every row that is left to train on has the target {only}. {way_out}")
 
 
 def _duplicate_notes(dataset: Dataset) -> list[str]:
     order = np.argsort(dataset.identities)
-    identities, labels = dataset.identities[order], dataset.labels[order]
+    targets = dataset.target_hashes()
+    identities, labels = dataset.identities[order], targets[order]
     repeated = identities[1:] == identities[:-1]
     if not repeated.any():
         return []
@@ -212,13 +216,13 @@ def _duplicate_notes(dataset: Dataset) -> list[str]:
     conflicts = np.flatnonzero(repeated & (labels[1:] != labels[:-1]))
     if len(conflicts) and not dataset.schema.is_regression:
         equal = np.flatnonzero(dataset.identities == identities[conflicts[0]])
-        other = equal[dataset.labels[equal] != dataset.labels[equal[0]]][0]
+        other = equal[targets[equal] != targets[equal[0]]][0]
         example = " and ".join(
-            f"{_place_of(dataset, row)} ({dataset.schema.classes[dataset.labels[row]]!r})"
-            for row in (equal[0], other)
+            f"{_place_of(dataset, row)} ({dataset.target_of(row)!r})" for row in (equal[0], other)
         )
         count = len(np.unique(identities[conflicts]))
-        notes.append(f"Labels conflict in {count:,} of the sets of equal rows, such as {example}.")
+        differ = "Targets differ" if dataset.schema.is_regression else "Labels conflict"
+        notes.append(f"{differ} in {count:,} of the sets of equal rows, such as {example}.")
     return notes
 
 

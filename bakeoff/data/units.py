@@ -21,7 +21,9 @@ class Units:
 def seeded_order(dataset: Dataset, seed: int) -> Array:
     """All positions, shuffled by content: only rows that are alike in every way can tie."""
     draws = dataset.split_keys
-    for part in (dataset.labels.astype(np.uint64), dataset.groups, dataset.times):
+    # A numeric target's bins would tie unequal targets, and move as rows are added.
+    labels = dataset.target_hashes() if dataset.schema.is_regression else dataset.labels
+    for part in (labels.astype(np.uint64), dataset.groups, dataset.times):
         if part is not None:
             draws = mix(draws, f"order {seed}") ^ part.view(np.uint64)
     draws = mix(draws, f"order {seed}")

@@ -69,7 +69,7 @@ def derive(
                 f"{did_you_mean(name, [*columns, *plan.names])}"
             )
     types = {name: _type_of(column) for name, column in columns.items() if name not in data.ignore}
-    outputs = Schema(dataset.schema.classes, None, types, {})
+    outputs = Schema(dataset.schema.classes, None, types, {}, task=dataset.schema.task)
     rows = parse_derived(outputs, function, columns)
     probe = Probe(function, outputs)
     _refuse_optional_label(probe, table, dataset.schema)

@@ -17,9 +17,9 @@ from bakeoff.data.validation.candidates import Candidate, feature_candidates
 from bakeoff.data.validation.collect import collect
 from bakeoff.data.validation.contract import Contract
 from bakeoff.data.validation.keys import Chosen, Keys, settle_keys
-from bakeoff.data.validation.leaks import find_leaks, find_separators, mostly_measures
+from bakeoff.data.validation.leaks import find_leaks, mostly_measures, suspect_notes
 from bakeoff.data.validation.learning import settle_levels
-from bakeoff.data.validation.numeric_target import with_bins
+from bakeoff.data.validation.numeric_target import sentinel_rows, with_bins
 from bakeoff.data.validation.plan import make_plan
 from bakeoff.serving.cells import MISSING, Array, as_text, loose, tidy
 from bakeoff.serving.class_output import label_type_of
@@ -95,11 +95,13 @@ def inspect_data(
             notes.append(
                 f"Column {name!r} is read as categories, though it has values such as {example!r}."
             )
-    if separators := find_separators(dataset):
-        notes.append(
-            f"One column alone separates the classes perfectly: {listed(separators)}. It is kept; "
-            "if it will not be known at the time of prediction, list it in `data.ignore`."
-        )
+    notes += suspect_notes(dataset)
+    notes += [
+        f"{describe_rows(dataset, data.folder, rows, schema.target)}: does the target "
+        f"{dataset.targets[rows[0]]:.12g} mean missing? It is taken for a true value. If it is "
+        "none, remove those rows."
+        for rows in (sentinel_rows(dataset.targets) if schema.is_regression else ())
+    ]
     if dataset.schema.low_cardinality:
         notes.append(
             "Repeats are expected in a low-cardinality table, whose columns allow few rows. "

@@ -7,33 +7,33 @@ import numpy as np
 
 from bakeoff.config.errors import listed
 from bakeoff.data.dataset import Dataset
+from bakeoff.data.validation import numeric_leaks
 from bakeoff.serving.cells import Array
 from bakeoff.serving.numerals import is_numeral
+from bakeoff.serving.schema import fingerprints
 
 ENOUGH_ROWS = 20  # In fewer, any column may look like an id.
 GLANCE = 2_000
+FEW_VALUES = 10  # As ratings have.
 LABEL_COPY = "a copy of the label"
+RENAMED = f"{LABEL_COPY} under other names"
+EMPTY_FOR = f"{LABEL_COPY}: it is empty just where that is"
 LABEL_NAMES = ("label", "labels", "target", "class", "y")
 ID_NAME = re.compile(
     r"(?i:^(unnamed: \d+|index|idx|row.?(names?|num\w*)?)$|(^|[\W_])id$)|[a-z]I[dD]$"
 )
+Levels = list[str] | None  # None for numbers and dates.
 
 
 def find_leaks(dataset: Dataset) -> dict[str, str]:
-    """Counters, ids, names and one-to-one recodings of the label, each with its reason."""
+    """Counters, ids, names and copies of the label, each with its reason."""
     leaks = {}
-    training = np.flatnonzero(dataset.supplied == 0)
-    glance = training[:: 1 + len(training) // GLANCE]
-    classes = len(dataset.schema.classes)
+    glance, training = _training_rows(dataset)
+    copies = _copies_quantity if dataset.schema.is_regression else _copies_classes
     for name, values, levels in _columns(dataset):
         glimpse = values[glance]
-        if len(np.unique(glimpse)) <= classes + 1 and _recodes(
-            values[training], dataset.labels[training], levels is not None
-        ):
-            leaks[name] = f"{LABEL_COPY} under other names"
-        elif empty_for := _empty_for(values, levels, dataset, glance, training):
-            names = listed([dataset.schema.classes[label] for label in empty_for], 3)
-            leaks[name] = f"{LABEL_COPY}: it is empty just where that is {names}"
+        if reason := copies(name, values, levels, dataset, glance, training):
+            leaks[name] = reason
         elif len(values) < ENOUGH_ROWS or dataset.schema.columns[name] not in (
             "number",
             "category",
@@ -49,24 +49,98 @@ def find_leaks(dataset: Dataset) -> dict[str, str]:
     return leaks
 
 
-def find_separators(dataset: Dataset) -> list[str]:
-    """Columns that tell all the classes apart by themselves."""
+def suspect_notes(dataset: Dataset) -> list[str]:
+    """About the columns that tell the label too well, and may yet be honest."""
+    way_out = "will not be known at the time of prediction, list it in `data.ignore`."
+    notes, schema = [], dataset.schema
+    if separators := _separators(dataset):
+        does = (
+            "parts the target into ranges that never overlap"
+            if schema.is_regression
+            else "separates the classes perfectly"
+        )
+        notes.append(f"One column alone {does}: {listed(separators)}. It is kept; if it {way_out}")
+    if schema.is_regression and not schema.image:
+        glance, names = _training_rows(dataset)[0], schema.named("number")
+        numbers = dataset.rows.numbers[glance][:, [schema.numeric.index(name) for name in names]]
+        if terms := numeric_leaks.terms_of(numbers, dataset.targets[glance]):
+            notes.append(
+                f"The target can be computed from {listed([names[at] for at in terms])}, as a sum "
+                f"or a product. Nothing is left out for that; if a column {way_out}"
+            )
+    return notes
+
+
+def _training_rows(dataset: Dataset) -> tuple[Array, Array]:
+    """Some for a first glance, and all."""
     training = np.flatnonzero(dataset.supplied == 0)
     glance = training[:: 1 + len(training) // GLANCE]
+    if dataset.schema.is_regression and not dataset.schema.image:  # Copies prove nothing.
+        prints = fingerprints(dataset.schema, dataset.rows.take(glance))
+        glance = glance[np.unique(prints ^ dataset.target_hashes(glance), return_index=True)[1]]
+    return glance, training
+
+
+def _copies_classes(
+    _: str, values: Array, levels: Levels, dataset: Dataset, glance: Array, training: Array
+) -> str | None:
+    classes = dataset.schema.classes
+    if len(np.unique(values[glance])) <= len(classes) + 1 and _recodes(
+        values[training], dataset.labels[training], levels is not None
+    ):
+        return RENAMED
+    if empty_for := _empty_for(values, levels, dataset, glance, training):
+        return f"{EMPTY_FOR} {listed([classes[label] for label in empty_for], 3)}"
+    return None
+
+
+def _copies_quantity(
+    name: str, values: Array, levels: Levels, dataset: Dataset, glance: Array, training: Array
+) -> str | None:
+    # In a file that is sorted by the target, a counter is in its order too.
+    kind = None if ID_NAME.search(name) else dataset.schema.columns[name]
+    coded, targets = levels is not None, dataset.targets
+    filled = _filled(values[training], coded)
+    enough = min(filled.sum(), (~filled).sum()) >= 5 and len(training) >= ENOUGH_ROWS
+    if enough and (where := numeric_leaks.empty_beyond(~filled, targets[training])):
+        return f"{EMPTY_FOR} {where}"
+    if kind not in ("number", "category") or 2 * filled.sum() < len(filled):
+        return None
+    if not coded and all(numeric_leaks.follows(values[r], targets[r]) for r in (glance, training)):
+        return f"{LABEL_COPY} on another scale: it puts the rows in just the same order"
+    both = glance[_filled(values[glance], coded)], training[filled]
+    # Any two columns without repeats match one to one, and so do all that describe one subject.
+    distinct = len(np.unique(values[both[0]]))
+    repeats = (coded or distinct <= FEW_VALUES) and len(both[0]) - distinct >= ENOUGH_ROWS
+    if repeats and _recodes(values[training], targets[training], coded):
+        return RENAMED
+    if all(numeric_leaks.are_bands(values[rows], targets[rows]) for rows in both):
+        return f"{LABEL_COPY}, rounded or cut into bands"
+    return None
+
+
+def _filled(values: Array, coded: bool) -> Array:
+    return np.asarray(values != 0 if coded else ~np.isnan(values))
+
+
+def _separators(dataset: Dataset) -> list[str]:
+    """Columns that tell all the classes, or some ranges of a numeric target, apart."""
+    glance, training = _training_rows(dataset)
+    separates = _parts if dataset.schema.is_regression else _separates
     return [
         name
         for name, values, levels in _columns(dataset)
         if len(training) >= ENOUGH_ROWS
         and (levels is None or len(levels) <= len(training) / 4)
         and all(
-            _separates(values[rows], dataset.labels[rows], levels is not None)
+            separates(values[rows], dataset.targets[rows], levels is not None)
             for rows in (glance, training)
         )
     ]
 
 
-def _columns(dataset: Dataset) -> Iterator[tuple[str, Array, list[str] | None]]:
-    if dataset.schema.image or len(dataset.schema.classes) < 2:
+def _columns(dataset: Dataset) -> Iterator[tuple[str, Array, Levels]]:
+    if dataset.schema.image or dataset.label_count < 2:
         return
     for index, name in enumerate(dataset.schema.numeric):
         yield name, dataset.rows.numbers[:, index], None
@@ -82,10 +156,8 @@ def _determines(values: Array, labels: Array) -> bool:
 
 
 def _recodes(values: Array, labels: Array, is_category: bool) -> bool:
-    if is_category:
-        filled = values != 0
-    else:
-        filled = ~np.isnan(values)
+    filled = _filled(values, is_category)
+    if not is_category:
         values = np.where(filled, values, -np.inf)
     # A missing value may be one class's code, or just a hole in the copy.
     for rows in (filled | True, filled):
@@ -97,7 +169,7 @@ def _recodes(values: Array, labels: Array, is_category: bool) -> bool:
 
 
 def _empty_for(
-    values: Array, levels: list[str] | None, dataset: Dataset, glance: Array, training: Array
+    values: Array, levels: Levels, dataset: Dataset, glance: Array, training: Array
 ) -> list[int]:
     """The classes whose rows, and no others, have no value."""
     labels, classes = dataset.labels, len(dataset.schema.classes)
@@ -120,6 +192,13 @@ def _separates(values: Array, labels: Array, is_category: bool) -> bool:
         if not 1 < np.count_nonzero(np.diff(labels)) + 1 == len(np.unique(labels)):
             return False
     return _determines(values, labels)
+
+
+def _parts(values: Array, targets: Array, is_category: bool) -> bool:
+    filled = _filled(values, is_category)
+    values, targets = values[filled], targets[filled]
+    is_coarse = 1 < len(np.unique(values)) <= len(values) / 4
+    return is_coarse and 2 * len(values) >= len(filled) and numeric_leaks.apart(values, targets)
 
 
 def _text_reason(name: str, codes: Array, levels: list[str]) -> str | None:

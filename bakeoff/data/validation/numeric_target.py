@@ -1,5 +1,6 @@
 """What training asks of a numeric target, and the target as a number column like any other."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from bakeoff.serving.schema import Schema, numeric_rows
 from bakeoff.tasks.regression.quantiles import quantile_bins
 
 BINS = 3
+SENTINEL = re.compile(r"-1|-9|-?9{2,}(\.9+)?")
 
 
 def needed_targets(batch: Batch, schema: Schema) -> Array:
@@ -47,6 +49,18 @@ def with_bins(dataset: Dataset, data: DataParams) -> Dataset:
             f"{training[0]:g} in every row. Check `data.target`, or add rows with other values."
         )
     return replace(dataset, labels=quantile_bins(values, BINS, training))
+
+
+def sentinel_rows(targets: Array) -> list[Array]:
+    """The rows of a least or greatest target, such as -999, that looks like a code for missing."""
+    found = []
+    for end in (targets.min(), targets.max()):
+        others = targets[targets != end]
+        is_far = np.abs(others - end).min() > np.ptp(others) / 2 > 0
+        only_negative = end < 0 <= others.min()
+        if SENTINEL.fullmatch(f"{end:.12g}") and (only_negative or (is_far and abs(end) >= 99)):
+            found.append(np.flatnonzero(targets == end))
+    return found
 
 
 def with_target_column(schema: Schema) -> Schema:

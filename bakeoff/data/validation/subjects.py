@@ -8,6 +8,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.links import TIED, association, equal_pairs
 from bakeoff.data.validation.candidates import COUNTER_NAME, SUBJECT_NAME, Candidate
 from bakeoff.data.validation.leaks import ENOUGH_ROWS, mostly_measures
+from bakeoff.data.validation.numeric_leaks import are_bands
 from bakeoff.serving.cells import Array
 
 
@@ -106,8 +107,10 @@ def is_a_group(column: Candidate) -> bool:
 
 
 def _can_split(dataset: Dataset, codes: Array) -> bool:
-    """Not by a counter, a value that has much of the data, or the classes over again."""
+    """Not by a counter, a value that has much of the data, or the label over again."""
     if np.bincount(codes)[1:].max() > len(codes) / 3 or counts_rows(dataset, codes).any():
+        return False
+    if dataset.schema.is_regression and are_bands(codes[codes != 0], dataset.targets[codes != 0]):
         return False
     classes = dataset.label_count
     pairs = np.unique(codes.astype(np.int64) * classes + dataset.labels)

@@ -55,5 +55,7 @@ def _is_in_order(values: Array, files: Array) -> bool:
 
 def precedes_a_class(dataset: Dataset, times: Array) -> bool:
     """Whether the rows that would train, the earliest, lack a class that is common later."""
+    if dataset.schema.is_regression:  # A quantity that grows is what a split by time is for.
+        return False
     early = dataset.class_counts(np.flatnonzero(times <= np.nanquantile(times, 0.6)))
     return bool((early[dataset.labels] == 0).mean() >= 0.1)

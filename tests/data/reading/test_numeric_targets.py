@@ -76,7 +76,9 @@ def test_the_contract_settles_a_spelling_in_doubt():
     with pytest.raises(UserError, match=r"row 2, column 'price'.*ambiguous"):
         inspected(**PRICE)
     contract = Contract(target={"decimal": ".", "thousands": ","})
-    assert inspect_data(params_for(**PRICE).data, contract).dataset.values.min() >= 1000
+    assert (
+        inspect_data(params_for(delimiter=",", **PRICE).data, contract).dataset.values.min() >= 1000
+    )
 
 
 @pytest.mark.parametrize(
