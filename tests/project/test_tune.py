@@ -76,6 +76,21 @@ def test_without_a_better_trial_nothing_is_written(tmp_path, monkeypatch):
     assert Path("params.yaml").read_bytes() == before
 
 
+@pytest.mark.parametrize(("error", "text"), [(27326.4, "27,326"), (0.00042, "0.0004200")])
+def test_the_least_error_wins_and_is_legible_at_any_size(error, text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    search = {"trees": {"leaves": [2, 3]}}
+    write_params(tmp_path, variants={"trees": TREES}, search=search, metric="mae")
+    params, draws = load_params(), {2.0: None, 1.0: {"leaves": 0}, 1.5: {"leaves": 1}}
+    trials = [
+        Trial(number, draw, TrialResult("finished", factor * error, []))
+        for number, (factor, draw) in enumerate(draws.items(), 1)
+    ]
+    said = tune.conclude(params, "trees", space_of(params, "trees"), trials)
+    assert f"trial 2, with validation mae {text} " in said
+    assert load_params().variants["trees-tuned"].leaves == 2
+
+
 @pytest.mark.slow
 def test_a_killed_search_resumes_and_dvc_reproduces_its_winner(tmp_path):
     net = {"model": "mlp", "hidden": [8, 8], "dropout": 0.1, "optimizer": "sgd", "calibrate": True}
