@@ -87,7 +87,7 @@ class LinearEstimator(base.Estimator):
         l2, shape = self._l2 * 2 / outputs, (sparse.shape[1], outputs)
         rate = 1.0 if self._embedders else 2.0  # Alone, n-grams have further to go.
         if data.scale:  # A squared error's gradient has no bound.
-            rate /= 4
+            rate /= 8
         return descent.descend(batches, self._widen, shape, l2, rate, data.seed, data.progress)
 
     def _widen(self, dense: Array) -> Array:
