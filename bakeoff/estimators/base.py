@@ -1,7 +1,7 @@
 """What an estimator is given and must do, and the keys that all variants share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -198,15 +198,15 @@ class AnyVariant(Section):
     )
     log_target: bool | None = Field(
         None,
-        description="For regression: learn the target's logarithm. Unset: for a skewed target that "
-        "is never negative, learn both, and weigh them on held-out rows.",
+        description="For regression: learn the target's logarithm. `null`: for a skewed target "
+        "that is never negative, learn both, and weigh them on held-out rows.",
     )
     tuned_trials: PositiveInt | None = Field(
         None, description="Set by `bakeoff tune`; marks the validation score as optimistic."
     )
 
-    def with_regression_defaults(self) -> Self:
-        unset = self.FOR_REGRESSION.keys() - self.model_fields_set
+    def with_regression_defaults(self, but: Collection[str] = ()) -> Self:
+        unset = self.FOR_REGRESSION.keys() - self.model_fields_set - set(but)
         return self.model_copy(update={key: self.FOR_REGRESSION[key] for key in unset})
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from bakeoff.estimators.trees import Tree
 
 # Below this many rows, the tenth that chose the number of rounds is worth a second fit: in any
-# fit, and in the one that follows the folds and is served.
+# fit of classes, whose rounds are fewer, and in the one that follows the folds and is served.
 REFIT_BELOW, FINAL_REFIT_BELOW = 2_000, 100_000
 # Every node of every tree wakes the threads. On a small table that takes ten times the work itself.
 CELLS_THAT_REPAY_A_THREAD = 3_000_000
@@ -34,6 +34,7 @@ class Boosted(base.SingleModel):
         "learning_rate": 0.06,
         "feature_share": 0.5,
         "early_stopping": 25,
+        "log_target": False,
     }
 
     model: Literal["boosted"]
@@ -80,7 +81,8 @@ class BoostedEstimator(base.Estimator):
             if not len(stop):
                 self._trees = self._grow(rows, settings.rounds, (0, 1))
             else:
-                refits = len(rows) < (REFIT_BELOW if len(data.validation) else FINAL_REFIT_BELOW)
+                in_folds = 0 if data.scale else REFIT_BELOW
+                refits = len(rows) < (in_folds if len(data.validation) else FINAL_REFIT_BELOW)
                 self._trees = self._grow(kept, settings.rounds, (0, 0.5 if refits else 1), stop)
                 if refits:
                     best = int(np.argmax(self._trees.validation_score_))

@@ -21,7 +21,13 @@ class Forest(base.SingleModel):
     """scikit-learn's extra trees, of a size that is quick to fit and to serve."""
 
     LIBRARIES = ("sklearn.ensemble",)
-    FOR_REGRESSION: ClassVar = {"leaves": 512, "min_rows_per_leaf": 1, "feature_share": None}
+    FOR_REGRESSION: ClassVar = {
+        "trees": 50,
+        "leaves": 512,
+        "min_rows_per_leaf": 1,
+        "feature_share": None,
+        "log_target": False,
+    }
 
     model: Literal["forest"]
     trees: PositiveInt | None = Field(None, description="Unset: 100; beyond 10,000 rows, 50.")

@@ -1,5 +1,6 @@
 """The table of estimators, and a variant: one of them, an ensemble of several, or a blend."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -35,8 +36,10 @@ class Ensemble(AnyVariant):
                 raise ValueError(f"set {min(misplaced)} on the ensemble, not on a member")
         return self
 
-    def with_regression_defaults(self) -> Self:
-        members = [member.with_regression_defaults() for member in self.members]
+    def with_regression_defaults(self, but: Collection[str] = ()) -> Self:
+        members = [
+            member.with_regression_defaults(AnyVariant.model_fields) for member in self.members
+        ]
         return self.model_copy(update={"members": members})
 
     def search_space(self) -> SearchSpace:

@@ -113,5 +113,6 @@ def test_regression_has_its_own_defaults_and_the_users_keys_stay():
     variants = {"one": forest, "two": {"model": "ensemble", "members": [forest, forest]}}
     content = {"name": "x", "data": {"folder": ".", "train": "."}, "variants": variants}
     one, two = parse_params(content | {"metric": "mae"}).variants.values()
-    assert (one.leaves, one.min_rows_per_leaf) == (256, 1) and two.members[0] == one
+    for own, log_target in (one, False), (two.members[0], None):
+        assert (own.leaves, own.min_rows_per_leaf, own.log_target) == (256, 1, log_target)
     assert parse_params(content).variants["one"].min_rows_per_leaf == 2

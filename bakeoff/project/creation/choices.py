@@ -44,6 +44,8 @@ def choose_variants(dataset: Dataset) -> dict[str, dict[str, Any]]:
         return {"linear": linear | {"batch_size": None}, "cnn": {"model": "cnn"}}
     if not embedded_kinds(schema):
         models = ["linear", "forest", "boosted", "tabular", "blend"]
+        if schema.is_regression and len(dataset.rows) < SMALL:
+            models.remove("tabular")  # It takes most of the time, and adds about 1% to the blend.
     elif schema.named("number", "date", "category"):
         models = ["linear", "boosted", "pretrained", "blend"]
     else:  # From pixels, a network that starts afresh is far behind, and slower.
