@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 MOST_STEPS = 200
 MOST_FOR_NEWTON = 300  # Coefficients. Each of its few steps costs their square.
 COLUMNS_A_PENALTY = 8  # The more columns share a target's variance, the less each should get.
+FARTHEST = 3.0  # In standard deviations. A straight line through a far number misses by far.
 
 
 class LinearEstimator(base.Estimator):
@@ -115,6 +116,7 @@ class LinearEstimator(base.Estimator):
         from scipy.sparse import csr_array, hstack, vstack
 
         numbers, slots = np.hsplit(self._encode(rows), [self._plain])
+        numbers = numbers.clip(-FARTHEST, FARTHEST) if self._data.scale else numbers
         *starts, count = np.cumsum([0, *self._sizes])
         places, ends = (slots + starts).astype(np.int32), np.arange(len(rows) + 1) * len(starts)
         sparse = csr_array((np.ones(places.size, "f4"), places.ravel(), ends), (len(rows), count))
@@ -157,6 +159,8 @@ class LinearEstimator(base.Estimator):
         graph = Graph({form: width} if (width := plain + len(starts)) else {})
         if plain:
             numbers = graph.add("Slice", form, [0], [plain], [1])
+            if self._data.scale:
+                numbers = graph.add("Clip", numbers, -FARTHEST, FARTHEST)
             terms.append(graph.add("MatMul", numbers, self._dense[:plain]))
         for name, embedder in self._embedders.items():
             columns = len(self._data.dataset.schema.named(embedder.backbone.kind)) or 1

@@ -88,6 +88,13 @@ def test_a_target_that_is_never_negative_gets_no_negative_or_infinite_value(rng,
     assert (found.low <= found.prediction).all() and (found.prediction <= found.high).all()
 
 
+def test_a_far_number_moves_a_linear_prediction_no_more_than_three_deviations(rng, tmp_path):
+    frame = columns(rng, 1_000)
+    model, *_ = trained(tmp_path, frame, frame.a + rng.normal(0, 0.1, 1_000))
+    found = model.predict(pd.DataFrame({"a": [-15, 2, 15], "b": 0}), force=True)
+    assert found == pytest.approx([-3, 2, 3], abs=0.25)
+
+
 def test_a_negative_target_has_no_logarithm(rng, tmp_path):
     with pytest.raises(UserError, match="log_target needs a target that is never negative"):
         trained(tmp_path, columns(rng, 100), rng.normal(size=100), log_target=True)
