@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import bakeoff
-from benchmarks.tables import cold_run
+from benchmarks.tables import autogluon, cold_run
 from benchmarks.timing import row
 
 
@@ -20,6 +20,7 @@ def main():
     parser.add_argument("folder", type=Path, help="with NAME-train.csv and NAME-test.csv, or .gz")
     parser.add_argument("names", nargs="+")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--autogluon", metavar="PYTHON", help="of an environment that has it")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     row("table", "test rows", "leader", "RMSE", "R²", "covered", "by third", "seconds")
@@ -34,8 +35,18 @@ def main():
                 project = Path(scratch, f"{name}-{seed}")
                 runs.append(cold_run(project, files, seed, "--task", "regression"))
                 parts.append(_covered(bakeoff.load(project, runs[-1]["name"]), test))
+            _show(name, len(test), runs, pd.concat(parts))
+            if arguments.autogluon:
+                peer = autogluon(arguments.autogluon, scratch, files, "regression")
+                row(
+                    name,
+                    "",
+                    "AutoGluon",
+                    f"{peer['rmse']:,.5g}",
+                    *[""] * 3,
+                    f"{peer['seconds']:.1f}",
+                )
         everywhere += parts
-        _show(name, len(test), runs, pd.concat(parts))
     row("all", "", "", "", "", *_coverage(pd.concat(everywhere)), "")
 
 

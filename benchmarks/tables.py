@@ -38,11 +38,15 @@ def main():
             ]
             _show(name, runs)
             if arguments.autogluon:
-                script = Path(__file__).with_name("autogluon_fit.py")
-                printed = measure(scratch, arguments.autogluon, script, *files, "peer").printed
-                peer = json.loads(printed.splitlines()[-1])
+                peer = autogluon(arguments.autogluon, scratch, files)
                 models = f"AutoGluon ({len(peer['models'])} models)"
                 row(name, models, *_means([peer]), f"{peer['seconds']:.1f}", "", "")
+
+
+def autogluon(python, scratch, files, *task):
+    script = Path(__file__).with_name("autogluon_fit.py")
+    printed = measure(scratch, python, script, *files, "peer", *task).printed
+    return json.loads(printed.splitlines()[-1])
 
 
 def cold_run(project, files, seed, *options):
