@@ -30,13 +30,16 @@ NARROWING_WALKS, GROUPS_KEPT = 8, 8
 
 
 class Explainer:
-    def __init__(self, schema: Schema, encoder: Encoder, score: Callable[[Rows], Array]) -> None:
+    def __init__(
+        self, schema: Schema, encoder: Encoder, score: Callable[[Rows], Array], spread: float
+    ) -> None:
         if schema.image:
             raise InputError(
                 "An explanation names a table's columns, and this model reads images. "
                 "Leave out --explain (explain=True in Python or MLflow)."
             )
         self._schema, self._score, self._width = schema, score, len(schema.features)
+        self._spread = spread if schema.is_regression else None
         measured = min(self._width, MOST_COLUMNS)
         self._texts = schema.named("text")
         pairs = min((STEPS_WITH_TEXT if self._texts else STEPS) // measured, MOST_WALKS) // 2
@@ -71,7 +74,7 @@ class Explainer:
                     reasons.append((name, cell_texts(schema, row, name)[0], effects[at]))
         for name in self._texts:
             score = partial(self._score_texts, row, schema.coded.index(name), output)
-            words = word_effects(cell_texts(schema, row, name)[0], score)
+            words = word_effects(cell_texts(schema, row, name)[0], score, self._spread)
             reasons += [(name, word, effect) for word, effect in words.items()]
         return reasons
 

@@ -146,7 +146,7 @@ class Model:
 
     @cached_property
     def explainer(self) -> Explainer:
-        return Explainer(self.schema, self.encoder, self.score)
+        return Explainer(self.schema, self.encoder, self.score, self.output.spread)
 
     def drift_columns(self, rows: Rows) -> DriftColumns:
         return self.encoder.drift_columns(self.schema, rows)

@@ -16,6 +16,7 @@ import numpy as np
 from .cells import Array, tidy
 from .ngrams import MOST_WORDS, UNSPACED, word_pattern
 
+Scale = Callable[[Array], Array]
 FIRST_GROUPS, KEPT, BRANCHES = 16, 4, 4
 REST = -1  # Punctuation, which is never named.
 _UNSPACED = re.compile(f"[{UNSPACED}]+")
@@ -58,10 +59,14 @@ class Variants:
         return np.array([self._scores[text] for text in texts])
 
 
-def word_effects(text: str, score: Callable[[list[str]], Array]) -> dict[str, float]:
-    """`score` gives each text's probability."""
+def word_effects(
+    text: str, score: Callable[[list[str]], Array], spread: float | None = None
+) -> dict[str, float]:
+    """`score` gives each text's probability, or a quantity that has about this `spread`."""
     variants = Variants(text, score)
-    if not (chosen := _narrowed(variants)):
+    if not (
+        chosen := _narrowed(variants, _log_odds if spread is None else lambda own: own / spread)
+    ):
         return {}
     players = [*({word} for word in chosen), variants.everything.difference(chosen)]
     count, masks = len(players), np.arange(1 << len(players))
@@ -76,7 +81,12 @@ def word_effects(text: str, score: Callable[[list[str]], Array]) -> dict[str, fl
     return _rejoined(effects, text)
 
 
-def _narrowed(variants: Variants) -> list[int]:
+def _log_odds(probabilities: Array) -> Array:
+    """They go on moving where a probability is near 1."""
+    return np.asarray(np.log((probabilities + 1e-3) / (1 + 1e-3 - probabilities)))
+
+
+def _narrowed(variants: Variants, scale: Scale) -> list[int]:
     """Groups of words are tried alone, and left out: either way may hide what the other shows.
 
     The strongest are divided, and their parts are tried in the way that showed more.
@@ -85,7 +95,9 @@ def _narrowed(variants: Variants) -> list[int]:
     if len(words) <= KEPT:
         return list(words.tolist())
     groups = np.array_split(words, min(FIRST_GROUPS, len(words)))
-    alone, left_out = (_sizes(variants, groups, [way] * len(groups)) for way in (True, False))
+    alone, left_out = (
+        _sizes(variants, groups, [way] * len(groups), scale) for way in (True, False)
+    )
     sizes, ways = np.maximum(alone, left_out), (alone >= left_out).tolist()
     while True:
         kept = np.argsort(-sizes.round(6), kind="stable")[:KEPT]
@@ -94,19 +106,18 @@ def _narrowed(variants: Variants) -> list[int]:
         parts = [np.array_split(groups[at], min(BRANCHES, len(groups[at]))) for at in kept]
         ways = [ways[at] for at, own in zip(kept, parts, strict=True) for _ in own]
         groups = [part for own in parts for part in own]
-        sizes = _sizes(variants, groups, ways)
+        sizes = _sizes(variants, groups, ways, scale)
 
 
-def _sizes(variants: Variants, groups: list[Array], alone: list[bool]) -> Array:
-    """How far each group moves the log odds, which go on moving where a probability is near 1."""
+def _sizes(variants: Variants, groups: list[Array], alone: list[bool], scale: Scale) -> Array:
+    """How far each group moves the score, on this scale."""
     whole = variants.everything
     tried = [
         set(group.tolist()) if way else whole.difference(group.tolist())
         for group, way in zip(groups, alone, strict=True)
     ]
-    scores = variants.scores([set(), whole, *tried])
-    odds = np.log((scores + 1e-3) / (1 + 1e-3 - scores))
-    return np.asarray(np.abs(odds[2:] - np.where(alone, odds[0], odds[1])))
+    scores = scale(variants.scores([set(), whole, *tried]))
+    return np.asarray(np.abs(scores[2:] - np.where(alone, scores[0], scores[1])))
 
 
 def _rejoined(effects: dict[str, float], text: str) -> dict[str, float]:

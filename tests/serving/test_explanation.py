@@ -29,7 +29,7 @@ def explained(frame, rule, values):
         calls.append(len(batch))
         return rule(batch.numbers.T).astype(float)[:, None]
 
-    found = Explainer(schema, encoder, score).columns(rows.take(slice(1)), [0], 4)
+    found = Explainer(schema, encoder, score, 1.0).columns(rows.take(slice(1)), [0], 4)
     return {found[f"reason_{n}"][0]: found[f"reason_{n}_effect"][0] for n in (1, 2, 3)}, calls
 
 

@@ -35,6 +35,16 @@ def test_the_deciding_words_are_found_at_a_bounded_cost(rule, expected, words, m
     assert scored <= most
 
 
+@pytest.mark.parametrize("unit", [1e-9, 1, -3e5])
+def test_the_words_that_move_a_quantity_are_found_in_any_unit(unit):
+    def score(texts):
+        return unit * np.array([2 + 5 * ("pool" in text) - ("damp" in text) for text in texts])
+
+    text = " ".join([*LATIN[:70], "pool", *LATIN[70:150], "damp"])
+    found = word_effects(text, score, abs(unit))
+    assert (found["pool"] / unit, found["damp"] / unit) == pytest.approx((5, -1))
+
+
 def test_chinese_characters_are_joined_into_their_word():
     assert effects_of("我想要申请退款谢谢", lambda text: "退款" in text)[0] == pytest.approx(
         {"退款": 1}

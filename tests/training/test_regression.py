@@ -1,6 +1,9 @@
 """A numeric target's scale, blend and intervals, through the `train` stage's own functions."""
 
+import json
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,12 +13,14 @@ from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.data.memory import remember
 from bakeoff.params import parse_params
+from bakeoff.pipeline import stages
 from bakeoff.serving.loading import load_model
 from bakeoff.tasks.goal import Goal
 from bakeoff.tasks.regression.fitting import best_mix
 from bakeoff.tasks.regression.scales import TargetScale
 from bakeoff.training.train import _export
 from bakeoff.training.trainer import Trainer
+from tests.texts import messages
 from tests.workloads import variant, workload_of
 
 
@@ -80,6 +85,7 @@ def test_rmse_gets_the_mean_and_mae_the_median(rng, tmp_path, metric, centre, lo
     assert model.predict(fresh).mean() == pytest.approx(centre, rel=0.08)
 
 
+@pytest.mark.filterwarnings("ignore:.*changed its unit")
 def test_a_target_that_is_never_negative_gets_no_negative_or_infinite_value(rng, tmp_path):
     frame = columns(rng, 1_000)
     model, *_ = trained(tmp_path, frame, rng.poisson(np.exp(frame.a)).astype(float))
@@ -93,6 +99,22 @@ def test_a_far_number_moves_a_linear_prediction_no_more_than_three_deviations(rn
     model, *_ = trained(tmp_path, frame, frame.a + rng.normal(0, 0.1, 1_000))
     found = model.predict(pd.DataFrame({"a": [-15, 2, 15], "b": 0}), force=True)
     assert found == pytest.approx([-3, 2, 3], abs=0.25)
+
+
+def test_text_is_learned_and_explained(rng):
+    table = messages(600)
+    table["y"] = np.where(table.pop("kind") == "praise", 9_000, 1_000) + rng.normal(0, 99, 600)
+    Path("data/raw").mkdir(parents=True)
+    table[9:].to_csv("data/raw/rows.csv", index=False)
+    variants = {"linear": {"model": "linear"}}
+    data = {"folder": "data/raw", "train": "rows.csv", "target": "y"}
+    content = {"name": "x", "data": data, "metric": "rmse", "variants": variants}
+    Path("params.yaml").write_text(json.dumps(content))
+    for stage in stages.validate, stages.split, stages.normalize, partial(stages.train, "linear"):
+        stage()
+    found = load_model(Path("models/linear")).predict_frame(table[:9], explain=True)
+    assert np.abs(found.prediction - table.y[:9]).mean() < 1_500
+    assert list(found.reason_1_value) == ["thanks" if y > 5_000 else "refund" for y in table.y[:9]]
 
 
 def test_a_negative_target_has_no_logarithm(rng, tmp_path):
