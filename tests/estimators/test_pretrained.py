@@ -4,6 +4,8 @@ import base64
 import io
 import json
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -261,6 +263,21 @@ def test_without_a_network_the_message_gives_the_ways_out(monkeypatch, tmp_path)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     with pytest.raises(UserError, match=r"(?s)not be downloaded.*`backbone: FOLDER`.*remove"):
         train({"head": {"model": "pretrained"}}, messages(100))
+
+
+def test_a_timeout_of_years_still_reaches_the_hub(monkeypatch, tmp_path):
+    from huggingface_hub import constants
+
+    with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as hub:  # It answers 501 to all.
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{hub.server_port}/{{repo_id}}/{{revision}}/{{filename}}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        with pytest.raises(UserError, match="501"):
+            sources.download(sources.DEFAULTS["text"])
+        hub.shutdown()
 
 
 def test_weights_with_another_hash_are_refused(monkeypatch):

@@ -49,7 +49,7 @@ DEFAULTS = {
 
 def download(published: Published) -> Files:
     """Through Hugging Face's own cache, which all projects on a machine share."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     from bakeoff.config.progress import prepare_progress_bars
 
@@ -57,6 +57,8 @@ def download(published: Published) -> Files:
     if not try_to_load_from_cache(repository, WEIGHTS, revision=revision):
         note(f"Downloading {published} from huggingface.co, once.")
     prepare_progress_bars()
+    # Some set this to years, to mean no limit. The HTTP client overflows beyond 24 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
     files = {}
     for name, expected in published.hashes.items():
         try:
