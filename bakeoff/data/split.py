@@ -213,8 +213,7 @@ def _duplicate_notes(dataset: Dataset) -> list[str]:
     if not repeated.any():
         return []
     notes = [f"{repeated.sum():,} rows repeat another row. Equal rows stay in one split."]
-    conflicts = np.flatnonzero(repeated & (labels[1:] != labels[:-1]))
-    if len(conflicts) and not dataset.schema.is_regression:
+    if len(conflicts := np.flatnonzero(repeated & (labels[1:] != labels[:-1]))):
         equal = np.flatnonzero(dataset.identities == identities[conflicts[0]])
         other = equal[targets[equal] != targets[equal[0]]][0]
         example = " and ".join(
