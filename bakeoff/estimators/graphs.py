@@ -1,9 +1,10 @@
 """One ONNX graph from the members' graphs, in a form that is the same bytes on every run."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import combinations, count
 from typing import Any
 
 import numpy as np
@@ -61,11 +62,18 @@ def join(members: Sequence[ModelProto], outputs: int) -> ModelProto:
 
 
 def blend(
-    members: Sequence[ModelProto], outputs: Sequence[Any], weights: Sequence[float]
+    members: Sequence[ModelProto],
+    outputs: Sequence[Any],
+    weights: Sequence[float],
+    leeway: float = math.inf,
 ) -> ModelProto:
-    """The weighted sum of the members' outputs, each after the `calibrate` of its `Output`."""
-    of_classes = isinstance(outputs[0], ClassOutput)
-    return (_blend_probabilities if of_classes else _blend_values)(members, outputs, weights)
+    """The weighted sum of the members' outputs, each after the `calibrate` of its `Output`.
+
+    A value counts as no farther than `leeway` from the members' median.
+    """
+    if isinstance(outputs[0], ClassOutput):
+        return _blend_probabilities(members, outputs, weights)
+    return _blend_values(members, outputs, weights, leeway)
 
 
 def _blend_probabilities(
@@ -83,21 +91,41 @@ def _blend_probabilities(
 
 
 def _blend_values(
-    members: Sequence[ModelProto], outputs: Sequence[NumericOutput], weights: Sequence[float]
+    members: Sequence[ModelProto],
+    outputs: Sequence[NumericOutput],
+    weights: Sequence[float],
+    leeway: float,
 ) -> ModelProto:
     for member in members:  # A stored model ends by putting its errors' sizes beside its value.
         *_, last, _ = member.graph.node
         if member.graph.output[0].type.tensor_type.shape.dim[1].dim_value > 1:
             member.graph.output[0].name = last.input[0]
     graph, raws = side_by_side(members)
-    terms = []
-    for raw, output, weight in zip(raws, outputs, weights, strict=True):
+    values = []
+    for raw, output in zip(raws, outputs, strict=True):
         value = graph.add("Add", raw, double(output.offset))
-        value = value if output.least is None else graph.add("Max", value, double(output.least))
-        terms.append(graph.add("Mul", value, double(weight)))
+        values.append(
+            value if output.least is None else graph.add("Max", value, double(output.least))
+        )
+    if leeway < math.inf:
+        middle = _median(graph, values)
+        low, high = (graph.add(step, middle, double(leeway)) for step in ("Sub", "Add"))
+        values = [graph.add("Min", graph.add("Max", value, low), high) for value in values]
+    terms = [
+        graph.add("Mul", own, double(weight)) for own, weight in zip(values, weights, strict=True)
+    ]
     used = {name for node in graph.nodes for name in _inputs_of(node)}
     graph.inputs = {name: width for name, width in graph.inputs.items() if name in used}
     return graph.model(graph.add("Sum", *terms), 1, TensorProto.DOUBLE)
+
+
+def _median(graph: Graph, values: Sequence[str]) -> str:
+    ordered = list(values)
+    for first, second in combinations(range(len(values)), 2):
+        pair = ordered[first], ordered[second]
+        ordered[first], ordered[second] = graph.add("Min", *pair), graph.add("Max", *pair)
+    both = graph.add("Add", ordered[len(values) // 2], ordered[(len(values) - 1) // 2])
+    return graph.add("Mul", both, double(0.5))
 
 
 def side_by_side(members: Sequence[ModelProto]) -> tuple[Graph, list[str]]:

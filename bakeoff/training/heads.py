@@ -3,6 +3,7 @@
 Those predictions also rank the variant. So each is finished by a head that other rows chose.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ from bakeoff.tasks.table import task_of
 
 PARTS = 10  # With fewer, heads differ enough to blur the order of the rows.
 LEAST_WEIGHT = 0.05  # A source with less adds more to the model's size than to its skill.
+PRICE_OF_A_REIN = 1.02  # The most that it may multiply the squared error on held-out rows.
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,19 @@ class Head:
 
     weights: Array
     output: Output
+    leeway: float = math.inf
 
     def outputs(self, sources: Array) -> Array:
-        raw = mixed(self.weights, sources)
+        raw = mixed(self.weights, reined(sources, self.leeway))
         return self.output.calibrate(raw.reshape(-1, raw.shape[-1])).reshape(raw.shape)
+
+
+def reined(sources: Array, leeway: float) -> Array:
+    """Each within `leeway` of the median of all."""
+    if leeway == math.inf:
+        return sources
+    middle = np.median(sources, axis=0)
+    return np.asarray(sources.clip(middle - leeway, middle + leeway))
 
 
 def mixed(weights: Array, sources: Array) -> Array:
@@ -42,7 +53,7 @@ def fit_head(workload: Workload, variant: Variant, sources: Array, rows: Array |
     dataset, split = workload.dataset, workload.split
     schema, members = dataset.schema, members_of(variant)
     targets, sources = dataset.targets[split.held_out[: sources.shape[1]]][rows], sources[:, rows]
-    weights = _weights(workload, sources, targets)
+    weights, leeway = _mix(workload, sources, targets)
     tilt, calibrate = np.zeros(len(schema.classes)), variant.calibrate
     if members and schema.classes:
         sizes = dataset.class_counts(split.train)
@@ -51,7 +62,22 @@ def fit_head(workload: Workload, variant: Variant, sources: Array, rows: Array |
         calibrate = True
     trained = dataset.targets[split.train]
     setting = Setting(workload.goal, schema.classes, trained, calibrate, variant.threshold, tilt)
-    return Head(weights, task_of(schema).fit_output(setting, mixed(weights, sources), targets))
+    raw = mixed(weights, reined(sources, leeway))
+    return Head(weights, task_of(schema).fit_output(setting, raw, targets), leeway)
+
+
+def _mix(workload: Workload, sources: Array, targets: Array) -> tuple[Array, float]:
+    """The weights and the leeway, which is infinite where the source that strays is right."""
+    free = _weights(workload, sources, targets)
+    if (leeway := task_of(workload.dataset.schema).leeway(sources, targets)) < math.inf:
+        weights = _weights(workload, held := reined(sources, leeway), targets)
+        with_rein, without = (
+            np.sum((mixed(*pair)[:, 0] - targets) ** 2)
+            for pair in ((weights, held), (free, sources))
+        )
+        if with_rein <= PRICE_OF_A_REIN * without:
+            return weights, leeway
+    return free, math.inf
 
 
 def _weights(workload: Workload, sources: Array, targets: Array) -> Array:

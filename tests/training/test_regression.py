@@ -8,16 +8,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from onnx import TensorProto
+from onnxruntime import InferenceSession
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.data.memory import remember
+from bakeoff.estimators import graphs
 from bakeoff.params import parse_params
 from bakeoff.pipeline import stages
 from bakeoff.serving.loading import load_model
+from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.tasks.goal import Goal
 from bakeoff.tasks.regression.fitting import best_mix
 from bakeoff.tasks.regression.scales import TargetScale
+from bakeoff.training.heads import Head, fit_head
 from bakeoff.training.train import _export
 from bakeoff.training.trainer import Trainer
 from tests.texts import messages
@@ -135,6 +140,32 @@ def test_a_scale_is_undone(rng, log):
 def test_a_blend_weighs_independent_errors_by_their_precision(rng, metric):
     sources = rng.normal(size=(2, 20_000, 1)) * np.array([1, 2])[:, None, None]
     assert best_mix(sources, np.zeros(20_000), Goal(metric)) == pytest.approx([0.8, 0.2], abs=0.02)
+
+
+def test_a_blend_reins_in_a_variant_that_strays_unless_it_is_right(rng):
+    targets = rng.normal(0, 10, 1_000)
+    workload, blend = workload_of(columns(rng, 1_000), targets), variant(model="linear")
+    sources = (targets + rng.normal(size=1_000) + rng.normal(0, 0.5, (3, 1_000)))[..., None]
+    wild = np.array([0.0, 0.0, 90.0])[:, None, None]
+    assert fit_head(workload, blend, sources, slice(None)).outputs(wild).item() < 1
+    sources[:2] = sources[:2].clip(-15, 15)  # As trees do beyond their training rows.
+    assert fit_head(workload, blend, sources, slice(None)).outputs(wild).item() > 60
+
+
+@pytest.mark.parametrize("count", [3, 4, 5])
+def test_the_graph_of_a_blend_gives_what_its_head_does(rng, count):
+    members = []
+    for at in range(count):
+        graph = graphs.Graph({"x": count})
+        column = graph.add(
+            "Cast", graph.add("Slice", "x", [at], [at + 1], [1]), to=TensorProto.DOUBLE
+        )
+        members.append(graph.model(column, 1, TensorProto.DOUBLE))
+    head = Head(rng.dirichlet(np.ones(count)), NumericOutput(1.0), leeway=0.5)
+    blended = graphs.blend(members, [head.output] * count, head.weights.tolist(), head.leeway)
+    rows = rng.normal(size=(200, count)).astype(np.float32)
+    [found] = InferenceSession(blended.SerializeToString()).run(None, {"x": rows})
+    assert found == pytest.approx(head.outputs(rows.T[..., None].astype(float)))
 
 
 def test_regression_has_its_own_defaults_and_the_users_keys_stay():
