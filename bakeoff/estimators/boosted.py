@@ -111,12 +111,14 @@ class BoostedEstimator(base.Estimator):
                     stopping["y_val"]
                 ]
         kind = HistGradientBoostingClassifier
+        leaves = 8 if size < 8_000 else 16 if size < 100_000 else 31
         if data.scale:
             kind = partial(HistGradientBoostingRegressor, loss=self._loss)
+            leaves = 8 if size < 4_000 else 31  # A row's value tells more than its class does.
         trees = kind(
             learning_rate=settings.learning_rate,
             max_iter=rounds,
-            max_leaf_nodes=settings.leaves or (8 if size < 8_000 else 16 if size < 100_000 else 31),
+            max_leaf_nodes=settings.leaves or leaves,
             min_samples_leaf=settings.min_rows_per_leaf or int(np.clip(size // 30, 2, 10)),
             l2_regularization=settings.l2,
             max_features=settings.feature_share,
