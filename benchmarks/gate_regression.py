@@ -1,6 +1,6 @@
 """How often the gate promotes a regressor when it should not, and when it should. Prints Markdown.
 
-python benchmarks/gate_regression.py [--trials N]
+python -m benchmarks.gate_regression [--trials N]
 """
 
 import argparse
