@@ -57,7 +57,7 @@ def section(title, model):
     parts.append("\n".join(["| key | default | meaning |", "| --- | --- | --- |", *rows]))
     if changed:
         parts.append(f"Its own defaults for shared keys: {', '.join(changed)}.")
-    if differing := getattr(model, "FOR_REGRESSION", None):
+    if differing := vars(model).get("FOR_REGRESSION"):
         defaults = (f"`{key}` `{json.dumps(value)}`" for key, value in differing.items())
         parts.append(f"Its defaults for regression: {', '.join(defaults)}.")
     return "\n\n".join(parts) + "\n"

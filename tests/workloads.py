@@ -32,6 +32,12 @@ def variant(**keys):
     return params_of(keys).variants["x"]
 
 
+def variant_for(workload, **keys):
+    """With the defaults that params.yaml gives for the workload's task."""
+    own = variant(**keys)
+    return own.with_regression_defaults() if workload.dataset.schema.is_regression else own
+
+
 def dataset_of(features, labels, texts=()):
     """From a DataFrame, or from uint8 images of shape (rows, height, width, channels).
 
@@ -72,7 +78,7 @@ def workload_of(features, labels, threads=2, **split):
 
 
 def fitted(workload, seed=0, **keys):
-    trainer = Trainer(workload, variant(**keys))
+    trainer = Trainer(workload, variant_for(workload, **keys))
     return trainer, trainer.fit_fold(0, seed, describe=True)
 
 
@@ -114,8 +120,8 @@ def check_regresses(workload, keys, folder, unexplained=0.3):
     """On each of its scales, the variant learns, and its export gives what the trainer gave."""
     schema, held = workload.dataset.schema, workload.split.held_out
     rows, targets = workload.dataset.rows.take(held), workload.dataset.targets[held]
-    check_suits("x", variant(**keys), schema)
-    check_exportable(workload, variant(**keys))
+    check_suits("x", variant_for(workload, **keys), schema)
+    check_exportable(workload, variant_for(workload, **keys))
     trainer, result = fitted(workload, **keys)
     for source, predicted in zip(trainer.sources, result.outputs.T, strict=True):
         assert np.mean((predicted - targets) ** 2) < unexplained * targets.var()

@@ -19,6 +19,7 @@ from tests.workloads import (
     prices,
     table,
     variant,
+    variant_for,
     workload_of,
     write_network,
 )
@@ -108,7 +109,7 @@ def test_a_cnn_augments_only_when_told():
 )
 def test_a_key_of_the_other_task(make, keys, message):
     with pytest.raises(UserError, match=f"variants.x: {message}"):
-        check_suits("x", variant(**keys), make().dataset.schema)
+        check_suits("x", variant_for(workload := make(), **keys), workload.dataset.schema)
 
 
 @pytest.mark.filterwarnings("ignore:You are using a softmax")

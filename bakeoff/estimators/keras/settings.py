@@ -1,7 +1,7 @@
 """The Keras models' keys, and the values chosen for those left unset. It needs no TensorFlow."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
@@ -37,6 +37,7 @@ class Neural(base.SingleModel):
 
     LIBRARIES = ("keras", "tensorflow", "tf2onnx.convert")
     CAN_PREDICT_MIDWAY = True
+    FOR_REGRESSION: ClassVar = {"loss": None}
 
     scaling: Scaling | None = Field(
         None,
@@ -55,9 +56,9 @@ class Neural(base.SingleModel):
     )
     shuffle: bool = Field(True, description="`false` takes the rows in file order.")
     loss: Loss | None = Field(
-        None,
+        "cross_entropy",
         description="`cross_entropy` (classes), `squared_error` or `absolute_error` (regression). "
-        "Unset: the first for classes; for regression, the one that `metric` measures.",
+        "`null`: the one that suits `metric`.",
     )
     label_smoothing: Share = Field(0, description="Share of each target spread over all classes.")
     early_stopping: PositiveInt | None = Field(
