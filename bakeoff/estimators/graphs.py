@@ -65,15 +65,15 @@ def blend(
     members: Sequence[ModelProto],
     outputs: Sequence[Any],
     weights: Sequence[float],
-    leeway: float = math.inf,
+    max_deviation: float = math.inf,
 ) -> ModelProto:
     """The weighted sum of the members' outputs, each after the `calibrate` of its `Output`.
 
-    A value counts as no farther than `leeway` from the members' median.
+    A value counts as no farther than `max_deviation` from the members' median.
     """
     if isinstance(outputs[0], ClassOutput):
         return _blend_probabilities(members, outputs, weights)
-    return _blend_values(members, outputs, weights, leeway)
+    return _blend_values(members, outputs, weights, max_deviation)
 
 
 def _blend_probabilities(
@@ -94,7 +94,7 @@ def _blend_values(
     members: Sequence[ModelProto],
     outputs: Sequence[NumericOutput],
     weights: Sequence[float],
-    leeway: float,
+    max_deviation: float,
 ) -> ModelProto:
     for member in members:  # A stored model ends by putting its errors' sizes beside its value.
         *_, last, _ = member.graph.node
@@ -107,9 +107,9 @@ def _blend_values(
         values.append(
             value if output.least is None else graph.add("Max", value, double(output.least))
         )
-    if leeway < math.inf:
+    if max_deviation < math.inf:
         middle = _median(graph, values)
-        low, high = (graph.add(step, middle, double(leeway)) for step in ("Sub", "Add"))
+        low, high = (graph.add(step, middle, double(max_deviation)) for step in ("Sub", "Add"))
         values = [graph.add("Min", graph.add("Max", value, low), high) for value in values]
     terms = [
         graph.add("Mul", own, double(weight)) for own, weight in zip(values, weights, strict=True)

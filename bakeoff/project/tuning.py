@@ -81,14 +81,8 @@ def _follow(
                 writing = True
                 log_trial(search_run, trial)
                 writing = False
-                note(
-                    _line(
-                        METRICS[params.metric],
-                        space,
-                        trial,
-                        best_trial(params.metric, trials) is trial,
-                    )
-                )
+                leads = best_trial(params.metric, trials) is trial
+                note(_line(METRICS[params.metric], space, trial, leads))
             whole = True
         finally:
             if not writing:  # A write that was cut off may still hold SQLite's lock.

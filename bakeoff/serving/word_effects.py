@@ -64,9 +64,8 @@ def word_effects(
 ) -> dict[str, float]:
     """`score` gives each text's probability, or a quantity that has about this `spread`."""
     variants = Variants(text, score)
-    if not (
-        chosen := _narrowed(variants, _log_odds if spread is None else lambda own: own / spread)
-    ):
+    scale: Scale = _log_odds if spread is None else lambda own: own / spread
+    if not (chosen := _narrowed(variants, scale)):
         return {}
     players = [*({word} for word in chosen), variants.everything.difference(chosen)]
     count, masks = len(players), np.arange(1 << len(players))

@@ -44,8 +44,8 @@ class Task:
     objection: Callable[[Metric, Any, Any, Sequence[str], float, Array | None], str | None] = (
         lambda *_: None
     )
-    # From several models' held-out output and the targets: see `heads.reined`.
-    leeway: Callable[[Array, Array], float] = lambda *_: math.inf
+    # From several models' held-out output and the targets: see `heads.clipped_to_median`.
+    max_deviation: Callable[[Array, Array], float] = lambda *_: math.inf
 
     def predicted(self, output: Output, outputs: Array, targets: Array) -> AnyPredictions:
         return self.predictions(targets, output.decide(outputs), outputs, output)
@@ -70,7 +70,7 @@ TASKS = {
         lambda targets, values, outputs, _: NumericPredictions(targets, values, outputs[:, 1:]),
         numeric_scores.summarize,
         numeric_scores.skill,
-        leeway=fitting.leeway,
+        max_deviation=fitting.max_deviation,
     ),
 }
 # For names, titles and directions. To score, take `Goal.metric`, which knows the project's costs.

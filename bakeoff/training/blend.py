@@ -33,13 +33,13 @@ def blend_variants(
     )
     head = fit_head(workload, blend, sources.held_out[0], slice(None))
     weights = dict(zip(names, head.weights.tolist(), strict=True))
-    kept = [name for name in names if weights[name] or head.leeway < math.inf]
+    kept = [name for name in names if weights[name] or head.max_deviation < math.inf]
     stored = {name: read_json(folders[name] / "model.json") for name in kept}
     graph = graphs.blend(
         [onnx.load(folders[name] / "model.onnx") for name in kept],
         [type(head.output)(**stored[name]["output"]) for name in kept],
         [weights[name] for name in kept],
-        head.leeway,
+        head.max_deviation,
     )
     layers = [
         replace(layer, name=f"{name} {layer.name}")

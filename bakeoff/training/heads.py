@@ -20,7 +20,7 @@ from bakeoff.tasks.table import task_of
 
 PARTS = 10  # With fewer, heads differ enough to blur the order of the rows.
 LEAST_WEIGHT = 0.05  # A source with less adds more to the model's size than to its skill.
-PRICE_OF_A_REIN = 1.02  # The most that it may multiply the squared error on held-out rows.
+MOST_COST_OF_CLIPPING = 1.02  # As a factor on the squared error of held-out rows.
 
 
 @dataclass(frozen=True)
@@ -29,19 +29,19 @@ class Head:
 
     weights: Array
     output: Output
-    leeway: float = math.inf
+    max_deviation: float = math.inf
 
     def outputs(self, sources: Array) -> Array:
-        raw = mixed(self.weights, reined(sources, self.leeway))
+        raw = mixed(self.weights, clipped_to_median(sources, self.max_deviation))
         return self.output.calibrate(raw.reshape(-1, raw.shape[-1])).reshape(raw.shape)
 
 
-def reined(sources: Array, leeway: float) -> Array:
-    """Each within `leeway` of the median of all."""
-    if leeway == math.inf:
+def clipped_to_median(sources: Array, max_deviation: float) -> Array:
+    """Each within `max_deviation` of the median of all."""
+    if max_deviation == math.inf:
         return sources
     middle = np.median(sources, axis=0)
-    return np.asarray(sources.clip(middle - leeway, middle + leeway))
+    return np.asarray(sources.clip(middle - max_deviation, middle + max_deviation))
 
 
 def mixed(weights: Array, sources: Array) -> Array:
@@ -53,7 +53,7 @@ def fit_head(workload: Workload, variant: Variant, sources: Array, rows: Array |
     dataset, split = workload.dataset, workload.split
     schema, members = dataset.schema, members_of(variant)
     targets, sources = dataset.targets[split.held_out[: sources.shape[1]]][rows], sources[:, rows]
-    weights, leeway = _mix(workload, sources, targets)
+    weights, max_deviation = _mix(workload, sources, targets)
     tilt, calibrate = np.zeros(len(schema.classes)), variant.calibrate
     if members and schema.classes:
         sizes = dataset.class_counts(split.train)
@@ -62,21 +62,23 @@ def fit_head(workload: Workload, variant: Variant, sources: Array, rows: Array |
         calibrate = True
     trained = dataset.targets[split.train]
     setting = Setting(workload.goal, schema.classes, trained, calibrate, variant.threshold, tilt)
-    raw = mixed(weights, reined(sources, leeway))
-    return Head(weights, task_of(schema).fit_output(setting, raw, targets), leeway)
+    raw = mixed(weights, clipped_to_median(sources, max_deviation))
+    return Head(weights, task_of(schema).fit_output(setting, raw, targets), max_deviation)
 
 
 def _mix(workload: Workload, sources: Array, targets: Array) -> tuple[Array, float]:
-    """The weights and the leeway, which is infinite where the source that strays is right."""
+    """The weights and `max_deviation`: infinite where the source that strays is right."""
     free = _weights(workload, sources, targets)
-    if (leeway := task_of(workload.dataset.schema).leeway(sources, targets)) < math.inf:
-        weights = _weights(workload, held := reined(sources, leeway), targets)
-        with_rein, without = (
+    max_deviation = task_of(workload.dataset.schema).max_deviation(sources, targets)
+    if max_deviation < math.inf:
+        clipped = clipped_to_median(sources, max_deviation)
+        weights = _weights(workload, clipped, targets)
+        with_clipping, without = (
             np.sum((mixed(*pair)[:, 0] - targets) ** 2)
-            for pair in ((weights, held), (free, sources))
+            for pair in ((weights, clipped), (free, sources))
         )
-        if with_rein <= PRICE_OF_A_REIN * without:
-            return weights, leeway
+        if with_clipping <= MOST_COST_OF_CLIPPING * without:
+            return weights, max_deviation
     return free, math.inf
 
 

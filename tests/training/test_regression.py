@@ -142,7 +142,7 @@ def test_a_blend_weighs_independent_errors_by_their_precision(rng, metric):
     assert best_mix(sources, np.zeros(20_000), Goal(metric)) == pytest.approx([0.8, 0.2], abs=0.02)
 
 
-def test_a_blend_reins_in_a_variant_that_strays_unless_it_is_right(rng):
+def test_a_blend_clips_a_variant_that_strays_unless_it_is_right(rng):
     targets = rng.normal(0, 10, 1_000)
     workload, blend = workload_of(columns(rng, 1_000), targets), variant(model="linear")
     sources = (targets + rng.normal(size=1_000) + rng.normal(0, 0.5, (3, 1_000)))[..., None]
@@ -161,8 +161,10 @@ def test_the_graph_of_a_blend_gives_what_its_head_does(rng, count):
             "Cast", graph.add("Slice", "x", [at], [at + 1], [1]), to=TensorProto.DOUBLE
         )
         members.append(graph.model(column, 1, TensorProto.DOUBLE))
-    head = Head(rng.dirichlet(np.ones(count)), NumericOutput(1.0), leeway=0.5)
-    blended = graphs.blend(members, [head.output] * count, head.weights.tolist(), head.leeway)
+    head = Head(rng.dirichlet(np.ones(count)), NumericOutput(1.0), max_deviation=0.5)
+    blended = graphs.blend(
+        members, [head.output] * count, head.weights.tolist(), head.max_deviation
+    )
     rows = rng.normal(size=(200, count)).astype(np.float32)
     [found] = InferenceSession(blended.SerializeToString()).run(None, {"x": rows})
     assert found == pytest.approx(head.outputs(rows.T[..., None].astype(float)))

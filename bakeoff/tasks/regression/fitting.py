@@ -11,7 +11,7 @@ from bakeoff.tasks.goal import Goal, Setting
 
 IMAGINED_ROWS = 5  # They pull the weights towards even ones.
 REWEIGHTINGS = 8
-LEEWAY = 2.0  # In RMSEs of the variants' median.
+MAX_DEVIATION = 2.0  # In RMSEs of the variants' median.
 
 
 def fit_output(setting: Setting, raw: Floats, targets: Floats) -> NumericOutput:
@@ -23,14 +23,14 @@ def fit_output(setting: Setting, raw: Floats, targets: Floats) -> NumericOutput:
     return replace(output, offset=float(np.median(targets - raw[:, 0])))
 
 
-def leeway(sources: Floats, targets: Floats) -> float:
+def max_deviation(sources: Floats, targets: Floats) -> float:
     """How far a variant may stray from the median of three or more.
 
     On an odd row one model may be wildly off, and too few rows show that for a weight to guard it.
     """
     if len(sources) < 3 or not len(targets):
         return math.inf
-    return LEEWAY * math.sqrt(np.mean((targets - np.median(sources[..., 0], axis=0)) ** 2))
+    return MAX_DEVIATION * math.sqrt(np.mean((targets - np.median(sources[..., 0], axis=0)) ** 2))
 
 
 def best_mix(sources: Floats, targets: Floats, goal: Goal) -> Floats:
