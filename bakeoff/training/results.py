@@ -190,6 +190,7 @@ class Leaderboard:
     beats_guessing: bool
     variants: list[Ranked | Failed]  # Best first.
     question: str | None = None  # For the user, about the leader. It quotes a column's name.
+    baseline: float | None = None  # The blind guess's score on the same rows.
 
     @property
     def ranked(self) -> list[Ranked]:
