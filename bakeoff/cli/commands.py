@@ -6,18 +6,15 @@ import shlex
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from bakeoff.cli.describing import describe_decision, describe_lineage, describe_status
 from bakeoff.config.errors import UserError
 from bakeoff.config.process import note, treat_signals_as_ctrl_c
 from bakeoff.params import load_params
 from bakeoff.project import api
 from bakeoff.project.api import Project
-from bakeoff.promotion.decisions import Decision, champion_of, gain_texts, headline
+from bakeoff.promotion.decisions import champion_of, headline
 from bakeoff.report.escaping import markdown_text, one_line
-
-if TYPE_CHECKING:
-    from bakeoff.tracking.lineage import Lineage
 
 DATA_KEYS = (
     "validation",
@@ -36,8 +33,6 @@ DATA_KEYS = (
     "delimiter",
     "encoding",
 )
-MOST_FILES = 20
-NOT_RECORDED = "not recorded"
 
 
 def init(arguments: Namespace) -> None:
@@ -81,6 +76,12 @@ def rollback(arguments: Namespace) -> None:
     print(f"Rolled back: {decision.variant} (version {decision.version}) is the champion again.")
 
 
+def status(arguments: Namespace) -> None:
+    """say what is live and why, how the leader compares, and what is out of date"""
+    found = Project().status()
+    print(json.dumps(asdict(found), indent=1) if arguments.json else describe_status(found))
+
+
 def history(arguments: Namespace) -> None:
     """list every decision with its evidence"""
     decisions = Project().history()
@@ -88,7 +89,7 @@ def history(arguments: Namespace) -> None:
         print(json.dumps([asdict(decision) for decision in decisions], indent=1))
         return
     for number, decision in enumerate(decisions, 1):
-        print(f"{number}. {_describe_decision(decision)}\n")
+        print(f"{number}. {describe_decision(decision)}\n")
     champion = champion_of(decisions)
     print(f"The champion is version {champion}." if champion else "There is no champion.")
 
@@ -106,14 +107,14 @@ def lineage(arguments: Namespace) -> None:
         elif arguments.json:
             print(json.dumps({"name": name, "version": version} | asdict(found), indent=1))
         else:
-            print(f"Version {version} of {name}\n{_describe_lineage(found)}")
+            print(f"Version {version} of {name}\n{describe_lineage(found)}")
 
 
 def ui(arguments: Namespace) -> None:
-    """open MLflow on this project's runs"""
+    """open MLflow on this project's current results"""
     from bakeoff.cli.ui import open_ui
 
-    open_ui(arguments.port, arguments.no_browser)
+    open_ui(arguments.port, arguments.no_browser, arguments.pictures)
 
 
 def retrain(arguments: Namespace) -> None:
@@ -175,52 +176,3 @@ def upgrade(arguments: Namespace) -> None:
         print(f"This project is up to date with bakeoff {now}.")
     elif not arguments.dry_run:
         print("Next: run `dvc repro`, and commit the changes.")
-
-
-def _describe_decision(decision: Decision) -> str:
-    subject = f"version {decision.version} ({decision.variant})" if decision.version else "none"
-    judged = decision.verdict in ("promoted", "held")
-    action = decision.verdict if judged else f"{decision.verdict.replace('_', ' ')} to"
-    champion = f"version {decision.champion}" if decision.champion else "no champion"
-    details = [decision.time, decision.user]
-    if decision.commit:
-        by = f" by {decision.author}" if decision.author else ""
-        details.append(f"commit {decision.commit[:8]}{by}")
-    if decision.uncommitted:
-        details.append(f"uncommitted: {', '.join(decision.uncommitted)}")
-    if decision.difference is not None:
-        gain, low, high = gain_texts(decision)
-        details.append(
-            f"gain in {decision.metric} {gain} ({low} to {high}) on {decision.rows:,} test rows, "
-            f"their challenger no. {decision.challengers_judged}"
-        )
-    lines = [
-        f"{action} {subject}, {'against' if judged else 'from'} {champion}",
-        decision.reason,
-        "; ".join(filter(None, details)),
-    ]
-    return "\n   ".join(map(one_line, lines))
-
-
-def _describe_lineage(lineage: "Lineage") -> str:
-    files, commit = lineage.data_files, lineage.commit or "none"
-    if files and len(files) > MOST_FILES:
-        files = [*files[:MOST_FILES], f"and {len(files) - MOST_FILES:,} more: see --json"]
-    code = lineage.custom_code and [f"{k}  {v[:12]}" for k, v in lineage.custom_code.items()]
-    software = f"bakeoff {lineage.bakeoff} (commit {lineage.bakeoff_commit or 'unknown'})"
-    rows = {
-        "variant": [lineage.variant],
-        "commit": [f"{commit}, by {lineage.author}" if lineage.author else commit],
-        "uncommitted": lineage.uncommitted,
-        "data": [f"{lineage.data_folder}, DVC hash {lineage.data_hash or NOT_RECORDED}"],
-        "data files": files,
-        "settings": [f"{key}: {value}" for key, value in sorted(lineage.settings.items())] or None,
-        "custom code": code,
-        "software": [f"{software}, Python {lineage.python}"] if lineage.bakeoff else None,
-        "device": [lineage.device] if lineage.device else None,
-    }
-    lines = []
-    for title, values in rows.items():
-        for index, value in enumerate([NOT_RECORDED] if values is None else values or ["none"]):
-            lines.append(f"  {'' if index else title:<13}{one_line(value)}")
-    return "\n".join(lines)

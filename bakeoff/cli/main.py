@@ -99,6 +99,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--to", metavar="VERSION", type=_positive, help="default: the champion before this one")
     add("--reason", metavar="TEXT", help="why, for the record")
 
+    command(commands.status).add_argument("--json", action="store_true", help="print it as JSON")
     command(commands.history).add_argument("--json", action="store_true", help="print it as JSON")
 
     lineage = command(commands.lineage)
@@ -111,6 +112,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(commands.ui).add_argument
     add("--port", type=int, default=5000, help="on loopback (default: 5000)")
+    add("--pictures", action="store_true", help="confusion matrices or residuals, side by side")
     add("--no-browser", action="store_true", help="only print the address")
 
     add = command(commands.retrain).add_argument

@@ -9,16 +9,16 @@ import webbrowser
 from bakeoff.config import process
 from bakeoff.config.errors import UserError
 from bakeoff.params import load_params
-from bakeoff.tracking.store import experiment_id, open_store
+from bakeoff.tracking.store import open_store
+from bakeoff.tracking.views import PICTURES, RESULTS, page_of
 
 LOOPBACK = "127.0.0.1"
-VIEW = "workflowType=machine_learning"  # Not the sidebar for language models.
 
 
-def open_ui(port: int, no_browser: bool) -> None:
+def open_ui(port: int, no_browser: bool, pictures: bool) -> None:
     params = load_params()
     with open_store(params.name) as store:
-        location, page = store.location, f"/#/experiments/{experiment_id(store)}/runs?{VIEW}"
+        location, page = store.location, page_of(store, PICTURES if pictures else RESULTS)
     if location.artifacts is None:  # A server has its own UI.
         show(location.shown.rstrip("/") + page, no_browser)
         return

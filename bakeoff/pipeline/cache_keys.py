@@ -43,7 +43,7 @@ def cache_keys(params: Params) -> dict[str, CacheKey]:
         "validate": {"data": params.data.model_dump(), "contract": files.digest_of_files(contract)},
         "split": params.split.model_dump(),
         "normalize": {},
-        "evaluate": {},
+        "evaluate": {"confidence": params.gate.confidence},
         "compare": params.model_dump(include={"name", "variants", "split", "repeats"})
         | _goal_keys(params)
         | {"confidence": params.gate.confidence},

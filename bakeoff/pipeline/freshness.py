@@ -1,6 +1,6 @@
 """Only results that still follow from the params, data and code are logged or judged."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from bakeoff.config import layout
@@ -31,16 +31,27 @@ def mirror_current_results(params: Params) -> None:
 
 
 @contextmanager
+def looking_for_stale_results(params: Params) -> Iterator[Callable[[], list[str]]]:
+    """DVC looks while the block runs. The function waits for it, and gives the stale stages."""
+
+    def stale() -> list[str]:
+        keys = [name.removesuffix(".json").replace("/", "@") for name in stale_keys(params)]
+        return list(dict.fromkeys(keys + by_dvc()))
+
+    with dvc.asking_status(*STAGES) as by_dvc:
+        yield stale
+
+
+@contextmanager
 def refusing_stale_results(params: Params) -> Iterator[None]:
-    """Raise at the end of the block if results are stale. DVC looks while the block runs."""
+    """Raise at the end of the block if results are stale."""
     if not layout.LEADERBOARD.is_file():
         raise UserError("There are no results to judge. Run `dvc repro` first.")
-    with dvc.asking_status(*STAGES) as stale_stages:
+    with looking_for_stale_results(params) as stale_stages:
         yield
-        stale = [name.removesuffix(".json").replace("/", "@") for name in stale_keys(params)]
-        stale += stale_stages()
+        stale = stale_stages()
     if stale:
         raise UserError(
-            f"The results of {listed(dict.fromkeys(stale))} are out of date with the params, data "
+            f"The results of {listed(stale)} are out of date with the params, data "
             "or code. Run `dvc repro` first."
         )

@@ -71,8 +71,8 @@ def evaluate(variant: str, folder: Folder = ".") -> None:
     from bakeoff.report.variant_picture import draw_picture
     from bakeoff.training.evaluate import evaluate_variant
 
-    with chdir(folder):
-        if evaluate_variant(variant):
+    with _project(folder) as params:
+        if evaluate_variant(variant, params.gate.confidence):
             draw_picture(variant)
 
 

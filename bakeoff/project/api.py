@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from bakeoff.params import Params
+    from bakeoff.project.status import Status
     from bakeoff.promotion.decisions import Decision
     from bakeoff.serving.model import Model
 
@@ -80,6 +81,13 @@ class Project:
 
         with self._opened() as params:
             return rollback(params, _reason(reason), to)
+
+    def status(self) -> "Status":
+        """What is live, what the gate would say of the leader, and what is out of date."""
+        from bakeoff.project.status import status
+
+        with self._opened() as params:
+            return status(params)
 
     def history(self) -> "list[Decision]":
         """Every decision, oldest first."""

@@ -16,6 +16,7 @@ from bakeoff.config.process import note, run_program
 from bakeoff.config.sections import read_yaml
 from bakeoff.project.pins import renewed_requirements
 from bakeoff.tracking import local_store, names, versions
+from bakeoff.tracking.candidates import given_settings
 from bakeoff.tracking.lineage import PROJECT_FOLDER, Lineage, load_lineage, locked_data
 from bakeoff.tracking.location import find_store
 from bakeoff.tracking.ownership import open_registry
@@ -47,7 +48,7 @@ def opened_version(
             model = versions.download(store, version, "", model)
         tags, settings = version_tags(store, version) or {}, {}
         if made_by := versions.run_of(store, version):
-            tags, settings = made_by.data.tags | tags, made_by.data.params
+            tags, settings = made_by.data.tags | tags, given_settings(made_by)
         yield version, load_lineage(model, tags, settings), model
 
 

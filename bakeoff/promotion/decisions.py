@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from bakeoff.tasks.classification.metrics import ACCURACY
@@ -71,8 +72,12 @@ def _replay(decisions: list[Decision]) -> tuple[list[Decision], list[Decision]]:
     return standing, undone
 
 
+def last_move(decisions: list[Decision]) -> Decision | None:
+    return next((past for past in reversed(decisions) if past.verdict in MOVES), None)
+
+
 def champion_of(decisions: list[Decision]) -> int | None:
-    return next((d.version for d in reversed(decisions) if d.verdict in MOVES), None)
+    return last.version if (last := last_move(decisions)) else None
 
 
 def last_outright_champion(decisions: list[Decision]) -> int | None:
@@ -149,6 +154,20 @@ def gain_texts(decision: Decision, form: str = "+.3g") -> list[str]:
     gains = decision.difference, decision.low, decision.high
     metric = METRICS.get(decision.metric or "", ACCURACY)
     return [metric.gain_text(gain, form) for gain in gains if gain is not None]
+
+
+def summary(decision: Decision) -> str:
+    """What was decided, in a sentence for the record."""
+    subject = f"version {decision.version} ({decision.variant})" if decision.version else "none"
+    judged = decision.verdict in ("promoted", "held")
+    action = decision.verdict if judged else f"{decision.verdict.replace('_', ' ')} to"
+    champion = f"version {decision.champion}" if decision.champion else "no champion"
+    return f"{action} {subject}, {'against' if judged else 'from'} {champion}"
+
+
+def when_and_who(decision: Decision) -> str:
+    time = f"{datetime.fromisoformat(decision.time):%Y-%m-%d %H:%M} UTC"
+    return f"{time}, by {decision.user}" if decision.user else time
 
 
 def headline(decision: Decision, dry_run: bool = False) -> str:

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from bakeoff.config.errors import UserError, listed
 from bakeoff.config.files import digest_of_value
+from bakeoff.data.dataset import Dataset
 from bakeoff.data.identity import digest_of_format_1
 from bakeoff.params import Params
 from bakeoff.promotion.challenge import (
@@ -17,10 +19,17 @@ from bakeoff.promotion.challenge import (
     score_test_rows,
 )
 from bakeoff.promotion.decisions import MOVES, Decision, champion_of, rolled_back, succession
+from bakeoff.promotion.pages import publish_record
 from bakeoff.promotion.record import append, read_record, rollback_decision, settled_record
 from bakeoff.tasks.classification.decision import HAVE_A_RULE
 from bakeoff.tracking import local_store, names
-from bakeoff.tracking.candidates import Candidate, candidate, current_leader, settings_of
+from bakeoff.tracking.candidates import (
+    Candidate,
+    candidate,
+    current_leader,
+    given_settings,
+    settings_of,
+)
 from bakeoff.tracking.location import find_store
 from bakeoff.tracking.mirror import mirror
 from bakeoff.tracking.ownership import claim, open_registry
@@ -59,7 +68,10 @@ def promote(
             if version is None or not is_numbered(store, version):
                 mirror(params, challenge.challenger)
                 version = find_version(store, challenge.challenger.model_digest)
-        return _judge_and_record(store, challenge, version, dry_run, forced_for)
+        decision = _judge_and_record(store, challenge, version, dry_run, forced_for)
+        if not dry_run:
+            publish_record(store)
+        return decision
 
 
 def _judge_and_record(
@@ -101,18 +113,17 @@ def _recognised(store: Store, challenge: Challenge, past: list[Decision]) -> lis
     def has_same_inputs(version: int) -> bool:
         if (run := run_of(store, version)) is None:
             return False
-        settings, earlier = settings_of(params, variant), run.data.params
+        settings, earlier = settings_of(params, variant), given_settings(run)
         changed = {key for key, _ in settings.items() ^ earlier.items()}
         if "metric" not in earlier:  # Release 0.1.0, which also wrote False for an unset key.
             changed -= {"metric", *["calibrate"] * ("calibrate" not in settings)}
         elif not {earlier["metric"], params.metric} & set(HAVE_A_RULE):
             changed -= {"metric", "costs", "data.positive"}  # They made no difference to the model.
         custom = run.data.tags.get(names.CUSTOM_DIGEST)  # Release 0.1.0 did not record it.
-        data = run.data.tags.get(names.DATA_DIGEST)
         return (
             changed <= {"seed", "threads", "repeats"}
             and (custom is None or custom == digest_of_value(custom_code()))
-            and (data == challenge.dataset.digest or data == digest_of_format_1(challenge.dataset))
+            and is_data_of(run, challenge.dataset)
         )
 
     same = [
@@ -120,6 +131,11 @@ def _recognised(store: Store, challenge: Challenge, past: list[Decision]) -> lis
     ]
     recipe = load_training(variant).recipe
     return [replace(entry, recipe=recipe) if entry in same else entry for entry in past]
+
+
+def is_data_of(run: Any, dataset: Dataset) -> bool:
+    digest = run.data.tags.get(names.DATA_DIGEST)
+    return bool(digest == dataset.digest or digest == digest_of_format_1(dataset))
 
 
 def _is_challenger(store: Store, champion: int, version: int | None, challenge: Challenge) -> bool:
@@ -152,6 +168,7 @@ def history(params: Params) -> list[Decision]:
         return []
     with open_registry(params.name) as store:
         decisions = settled_record(store).decisions
+        publish_record(store)
     # Release 0.1.0 recorded the commit, but not its author.
     author_of = cache(git.author_of)
     return [replace(past, author=past.author or author_of(past.commit)) for past in decisions]
@@ -170,6 +187,7 @@ def rollback(params: Params, reason: str | None = None, to: int | None = None) -
         moves = [past for past in found.decisions if past.verdict in MOVES]
         was_cut_short = found.unapplied and moves[-1].verdict == "rolled_back"
         if was_cut_short and to in (None, moves[-1].version):
+            publish_record(store)
             return moves[-1]  # It is now done: trying again must not undo two.
         *earlier, champion = [past.version for past in succession(record.decisions)] or [None]
         choices = [v for v in reversed(earlier) if v and v != champion and version_tags(store, v)]
@@ -187,6 +205,7 @@ def rollback(params: Params, reason: str | None = None, to: int | None = None) -
                 store, record.decisions, restored, reason or "Rolled back."
             )
         if committed := append(store, record, decision):
+            publish_record(store)
             return committed
     raise UserError(
         "Another decision was recorded meanwhile, so nothing was rolled back. "

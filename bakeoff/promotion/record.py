@@ -14,14 +14,18 @@ from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from bakeoff.promotion.decisions import MOVES, Decision, champion_of, succession
+from bakeoff.config.escaping import markdown_text, one_line
+from bakeoff.promotion.decisions import MOVES, Decision, champion_of, succession, summary
 from bakeoff.tracking import names
 from bakeoff.tracking.ownership import ensure_registered
 from bakeoff.tracking.store import Store, registered_model, version_tags
 from bakeoff.tracking.versions import aliases, run_of
 from bakeoff.workspace import git
 
-PURPOSE = "The record of `bakeoff promote` and `bakeoff rollback`. Its versions are not models."
+PURPOSE = (
+    "The record of `bakeoff promote` and `bakeoff rollback`. Its versions are not models. "
+    "The model's own page says the same in words."
+)
 
 
 @dataclass(frozen=True)
@@ -78,9 +82,9 @@ def append(store: Store, record: Record, decision: Decision) -> Decision | None:
         "after": str(record.last),
         "decision": json.dumps(asdict(decision)),
     }
-    summary = f"{decision.verdict}: version {decision.version}, against {decision.champion}"
+    words = markdown_text(f"{summary(decision)}: {one_line(decision.reason, 1000)}")[:5000]
     entry = store.client.create_model_version(
-        record_name(store), *_source(store, decision), tags=tags, description=summary
+        record_name(store), *_source(store, decision), tags=tags, description=words
     )
     now = read_record(store)
     if now.decisions[len(record.decisions) :][:1] != [decision]:

@@ -160,6 +160,10 @@ class Metric:
         """A score; or a difference or bound, with the score that it belongs to as `like`."""
         return amount_text(value, like) if self.has_unit else f"{value:.4f}"
 
+    def shown(self, score: float, like: float | None = None) -> str:
+        """As the leaderboard writes a score."""
+        return f"{score:.2%}" if self.in_percent else self.text(score, like)
+
     def gain_text(self, gain: float, form: str = "+.3g") -> str:
         """With its sign, and never rounded to zero. `form` is for a metric without a unit."""
         return amount_text(gain, digits=3, signed=True) if self.has_unit else format(gain, form)

@@ -61,15 +61,29 @@ def rank_variants(
             behind_low, behind_high = _widened(behind, difference.low, difference.high, noise)
             behind_low = max(behind_low, -metric.largest_difference)
             behind_high = min(behind_high, metric.largest_difference)
-        mean = metric.as_score(metric.rounded(variant.terms.mean))
-        low, high = terms_interval(metric, variant.terms, strata, units, confidence)
-        noise = _training_noise(variant.terms, [variant], folds, units, tail, tail)
-        low, high = map(metric.clamp, _widened(mean, low, high, noise))
+        mean, low, high = score_with_interval(metric, held_out[name], folds, confidence, units)
         spread, tied = _spread(metric, held_out[name], folds), bool(behind_low <= 0)
         standings.append(
             Standing(name, mean, low, high, spread, tied, behind, behind_low, behind_high)
         )
     return standings
+
+
+def score_with_interval(
+    metric: Metric,
+    seeds: Sequence[AnyPredictions],
+    folds: Integers,
+    confidence: float,
+    units: Integers | None = None,
+) -> tuple[float, float, float]:
+    """The mean score over seeds, and bounds that allow for the luck of rows, folds and seeds."""
+    strata, variant, tail = seeds[0].strata, _over_seeds(metric, seeds), (1 - confidence) / 2
+    units, folds = unit_numbers(units, len(strata)), np.unique(folds, return_inverse=True)[1]
+    mean = metric.as_score(metric.rounded(variant.terms.mean))
+    low, high = terms_interval(metric, variant.terms, strata, units, confidence)
+    noise = _training_noise(variant.terms, [variant], folds, units, tail, tail)
+    low, high = map(metric.clamp, _widened(mean, low, high, noise))
+    return mean, low, high
 
 
 def _over_seeds(metric: Metric, seeds: Sequence[AnyPredictions]) -> _Variant:

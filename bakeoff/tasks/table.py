@@ -19,7 +19,7 @@ from bakeoff.statistics.metric import (
 )
 from bakeoff.tasks.classification import blending, calibration
 from bakeoff.tasks.classification import scores as class_scores
-from bakeoff.tasks.classification.metrics import class_metrics
+from bakeoff.tasks.classification.metrics import ACCURACY, class_metrics
 from bakeoff.tasks.goal import Goal, Setting
 from bakeoff.tasks.regression import fitting, quantiles
 from bakeoff.tasks.regression import scores as numeric_scores
@@ -29,6 +29,7 @@ from bakeoff.tasks.regression.metrics import NUMERIC_METRICS
 @dataclass(frozen=True)
 class Task:
     metrics: Sequence[Metric]  # The first is the default.
+    with_interval: Sequence[Metric]  # In metrics.json, besides the project's own.
     # From each row's target to the stratum whose share a split keeps.
     strata: Callable[[Array], Array]
     # What turns raw output into the served columns, from that output on held-out rows.
@@ -37,7 +38,7 @@ class Task:
     best_mix: Callable[[Array, Array, Goal], Array]
     # From the targets, what was predicted, the calibrated output, and the `Output` that gave it.
     predictions: Callable[[Array, Array, Array, Any], AnyPredictions]
-    summarize: Callable[[Any, Goal, Array | None], Scores]
+    summarize: Callable[[Any, Goal], Scores]
     # From outputs by probe and row, their targets and training's: skills, and the rows' weights.
     skill: Callable[[Array, Array, Array], tuple[Array, Array]]
     # Why the gate must hold a challenger that wins on the metric, if it must.
@@ -54,6 +55,7 @@ class Task:
 TASKS = {
     "classification": Task(
         class_metrics(),
+        [ACCURACY],
         np.asarray,
         calibration.fit_output,
         blending.likeliest_mix,
@@ -63,6 +65,7 @@ TASKS = {
         class_scores.recall_fall,
     ),
     "regression": Task(
+        NUMERIC_METRICS,
         NUMERIC_METRICS,
         quantiles.strata,
         fitting.fit_output,

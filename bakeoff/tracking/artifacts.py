@@ -11,12 +11,12 @@ from bakeoff.tasks.regression.scores import largest_misses
 from bakeoff.training.results import Training, load_confusion, load_evaluation
 
 MOST_MISSES = 10
+PICTURE_KEYS = {"classification": "confusion matrix", "regression": "residuals"}
 
 
 @dataclass(frozen=True)
 class Artifacts:
     picture: str  # This and `files` are in reports/variants/NAME.
-    key: str  # The picture's, in MLflow's chart view.
     files: list[str]
     tables: dict[str, Any]  # In the form that MLflow's UI shows and `load_table` reads.
 
@@ -44,7 +44,7 @@ def _of_classes(name: str) -> Artifacts:
             "data": [[label, *row] for label, row in zip(classes, test.counts, strict=True)],
         },
     }
-    return Artifacts("confusion.png", "confusion matrix", ["confusion.json"], tables)
+    return Artifacts("confusion.png", ["confusion.json"], tables)
 
 
 def _of_values(held_out: NumericPredictions) -> Artifacts:
@@ -55,7 +55,7 @@ def _of_values(held_out: NumericPredictions) -> Artifacts:
         "columns": ["actual", "prediction", "low", "high", "residual"],
         "data": [[_rounded(value, row[-1]) for value in row] for row in rows],
     }
-    return Artifacts("residuals.png", "residuals", [], {"largest_misses.json": misses})
+    return Artifacts("residuals.png", [], {"largest_misses.json": misses})
 
 
 def _rounded(value: float, miss: float) -> float:

@@ -9,6 +9,7 @@ from bakeoff.config.errors import UserError
 from bakeoff.config.files import digest_of_files, digest_of_value
 from bakeoff.params import Params
 from bakeoff.serving.loading import source_files
+from bakeoff.tracking import names
 from bakeoff.training.model_folder import model_digest, trained_folder
 from bakeoff.training.results import load_leaderboard
 
@@ -42,7 +43,22 @@ def settings_of(params: Params, variant: str) -> dict[str, str]:
     own = params.variants[variant].model_dump(exclude_none=True)
     for name in params.blended(variant):
         own[f"of.{name}"] = params.variants[name].model_dump(exclude_none=True)
-    return flatten(own | params.model_dump(include=shared, exclude_none=True))
+    return _in_use(flatten(own | params.model_dump(include=shared, exclude_none=True)))
+
+
+def given_settings(run: Any) -> dict[str, str]:
+    """A run's `settings_of`: its params, less those that training chose."""
+    chosen = run.data.tags.get(names.CHOSEN, "").split(", ")
+    return _in_use({key: value for key, value in run.data.params.items() if key not in chosen})
+
+
+def _in_use(settings: dict[str, str]) -> dict[str, str]:
+    """Without the shares that supplied rows or folds make void."""
+    unused = {
+        "split.test": "data.test" in settings,
+        "split.validation": "data.validation" in settings or settings.get("split.folds") != "1",
+    }
+    return {key: value for key, value in settings.items() if not unused.get(key)}
 
 
 def current_results(params: Params) -> list[Result]:

@@ -1,99 +1,120 @@
 """The model card: a version's description in the registry."""
 
-import re
-
-from bakeoff.config import layout
-from bakeoff.config.errors import listed
-from bakeoff.config.files import read_typed
+from bakeoff.config.errors import counted, listed
+from bakeoff.config.escaping import markdown_code as code
 from bakeoff.data.dataset import load_dataset
-from bakeoff.data.split import SplitSummary
+from bakeoff.data.split import load_split
+from bakeoff.params import Params
 from bakeoff.serving.schema import Schema
 from bakeoff.statistics.metric import Scores
 from bakeoff.tasks.regression.scales import log_text
 from bakeoff.tasks.regression.scores import scores_text
-from bakeoff.training.results import Metrics, load_confusion, load_metrics, load_training
+from bakeoff.tasks.table import METRICS
+from bakeoff.tracking.lineage import Lineage
+from bakeoff.training.results import (
+    Leaderboard,
+    load_confusion,
+    load_leaderboard,
+    load_metrics,
+    load_training,
+)
 
-LONGEST_DESCRIPTION = 5000  # MLflow's column.
-
-
-def model_card(variant: str) -> str:
-    dataset, scores = load_dataset(), load_metrics(variant)
-    schema, digest = dataset.schema, dataset.digest
-    counts = read_typed(layout.SPLIT_SUMMARY, SplitSummary).counts
-    sizes = ", ".join(f"{sum(counts[part]):,} {part}" for part in ("train", "validation", "test"))
-    lines = [
-        f"Variant {code(variant)}, with {load_training(variant).parameters:,} parameters.",
-        "",
-        f"- **Data:** {sizes} rows; digest {code(digest[:12])}.",
-        *(_about_values if schema.is_regression else _about_classes)(variant, schema, scores),
-    ]
-    return "\n".join(lines)[:LONGEST_DESCRIPTION]
+LONGEST_CARD = 3800  # Of the 5,000 characters in MLflow's column. Decisions take the rest.
+MOST_FILES = 5
 
 
-def _about_classes(variant: str, schema: Schema, scores: Metrics) -> list[str]:
-    return [
-        f"- **Classes:** {listed(schema.classes, 12, code)}.",
-        f"- **Input:** {_input_form(schema)}.",
-        "- **Output:** `prediction`, `confidence` and a `probability_` column for each class.",
-        f"- **Validation:** {_scores(scores.validation)}.",
-        f"- **Test:** {_scores(scores.test)}.",
-        f"- **Weak spots, on validation rows:** {'; '.join(_weak_spots(variant))}.",
-    ]
+def model_card(params: Params, lineage: Lineage) -> str:
+    """With every class and input, or with as many as there is room for."""
+    variant, dataset, board = lineage.variant, load_dataset(), load_leaderboard()
+    schema, training, scores = dataset.schema, load_training(variant), load_metrics(variant)
+    seeds = f", as a mean of {board.repeats} seeds" * (board.repeats > 1)
+    facts = {
+        "Data": f"{_files(params, dataset.files)}; version {code(dataset.digest[:12])}",
+        "Rows": _rows(len(dataset.labels)),
+        "Commit": _commit(lineage),
+        f"Validation{seeds}": _scores(board, scores.validation),
+        "Test": _scores(board, scores.test),
+    }
+    if not schema.is_regression:
+        facts["Weak spots, on validation rows"] = "; ".join(_weak_spots(variant))
+    for most in (10_000, 200, 100, 50, 25, 12, 3):
+        about = {"Target": _target(schema, training.log_weight, most), **facts}
+        about |= {"Input": _input_form(schema, most), "Output": _output_form(schema)}
+        card = f"Variant {code(variant)}, with {training.parameters:,} parameters.\n\n"
+        card += "\n".join(f"- **{title}:** {text}." for title, text in about.items())
+        if len(card) <= LONGEST_CARD:
+            break
+    return card[:LONGEST_CARD]
 
 
-def _about_values(variant: str, schema: Schema, scores: Metrics) -> list[str]:
-    training = load_training(variant)
-    metric, target = training.goal.metric, f"{code(schema.target)}, " if schema.target else ""
-
-    def measured(own: Scores) -> str:
-        low, high = (
-            metric.text(own[f"{metric.name}_{end}"] or 0, own["rmse"]) for end in ("low", "high")
-        )
-        return f"{scores_text(own)}. The 95% interval of {metric.title} is {low} to {high}"
-
-    return [
-        f"- **Target:** {target}a number. {log_text(training.log_weight)}".rstrip(),
-        f"- **Input:** {_input_form(schema)}.",
-        "- **Output:** `prediction`, and `low` and `high`, the ends of its 90% interval.",
-        f"- **Validation:** {measured(scores.validation)}.",
-        f"- **Test:** {measured(scores.test)}.",
-    ]
+def _target(schema: Schema, log_weight: float, most: int) -> str:
+    name = f"{code(schema.target)}, " if schema.target else ""
+    if schema.is_regression:
+        return f"{name}a number. {log_text(log_weight)}".rstrip(". ")
+    return f"{name}one of {listed(schema.classes, most, code)}"
 
 
-def code(text: str) -> str:
-    """A Markdown code span, in which a user's text stays text."""
-    text = " ".join(text.split())[:60]
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+def _files(params: Params, files: list[str]) -> str:
+    named = listed(files, MOST_FILES, code) if files[MOST_FILES:] == [] else f"{len(files):,} files"
+    return f"{named} in {code(params.data.folder)}"
 
 
-def _input_form(schema: Schema) -> str:
+def _rows(total: int) -> str:
+    """The parts add up to the whole."""
+    split = load_split()
+    parts = {"train": len(split.train), "validation": len(split.held_out)}
+    if len(split.folds) > 1:
+        parts = {f"train, validated out of fold in {len(split.folds)} folds": len(split.train)}
+    parts["test"] = len(split.test)
+    parts["left out"] = total - sum(parts.values())
+    return f"{total:,}: " + "; ".join(f"{n:,} {part}" for part, n in parts.items() if n)
+
+
+def _commit(lineage: Lineage) -> str:
+    commit = code(lineage.commit[:12]) if lineage.commit else "none"
+    changes = listed(lineage.uncommitted or [], MOST_FILES, code)
+    return f"{commit}; uncommitted: {changes}" if lineage.uncommitted else commit
+
+
+def _input_form(schema: Schema, most: int) -> str:
     if schema.image:
         shape = "x".join(map(str, schema.image))
         return f"{shape} images, as rows of pixels, arrays, or image files in base64"
     by_kind: dict[str, list[str]] = {}
     for name, kind in schema.raw.columns.items():
         by_kind.setdefault(kind, []).append(name)
-    columns = "; ".join(f"{kind} {listed(names, 12, code)}" for kind, names in by_kind.items())
+    columns = "; ".join(f"{kind} {listed(names, most, code)}" for kind, names in by_kind.items())
     if derivation := schema.derivation:
         function = derivation.function
         columns += (
             f". From them, {code(function.name)} of {code(function.file)} derives "
-            f"{listed(derivation.outputs, 12, code)}"
+            f"{listed(derivation.outputs, most, code)}"
         )
-    return f"raw rows, with columns matched by name: {columns}"
+    return f"raw rows, with {counted(len(schema.raw.columns), 'column')} matched by name: {columns}"
 
 
-def _scores(scores: Scores) -> str:
-    others = {"balanced_accuracy": "balanced accuracy", "macro_f1": "macro F1"}
-    others |= {"log_loss": "log loss", "calibration_error": "calibration error"}
-    return ", ".join(
-        [
-            f"accuracy {scores['accuracy']:.2%} (95% interval {scores['accuracy_low']:.2%} "
-            f"to {scores['accuracy_high']:.2%})",
-            *(f"{words} {scores[k]:.4f}" for k, words in others.items() if scores[k] is not None),
-        ]
+def _output_form(schema: Schema) -> str:
+    if schema.is_regression:
+        return "`prediction`, and `low` and `high`, the ends of its 90% interval"
+    return "`prediction`, `confidence` and a `probability_` column for each class"
+
+
+def _scores(board: Leaderboard, scores: Scores) -> str:
+    """The project's metric with its interval, then the others."""
+    metric, like = METRICS[board.metric], board.ranked[0].score
+    score, low, high = (
+        metric.shown(scores[metric.name + end] or 0, like) for end in ("", "_low", "_high")
     )
+    first = f"{metric.title} {score} ({100 * board.confidence:g}% interval {low} to {high})"
+    if metric.has_unit:
+        return f"{first}. {scores_text(scores, like)}"
+    others = [METRICS[name] for name in ("accuracy", "balanced_accuracy", "macro_f1", "log_loss")]
+    texts = [
+        f"{other.title} {other.shown(value)}"
+        for other in others
+        if other is not metric and (value := scores[other.name]) is not None
+    ]
+    return ", ".join([first, *texts, f"calibration error {scores['calibration_error']:.4f}"])
 
 
 def _weak_spots(variant: str) -> list[str]:

@@ -104,14 +104,15 @@ def _query(location: Location, query: str, *values: str) -> list[Any]:
         return connection.execute(query, values).fetchall()
 
 
-def whole_results(location: Location, name: str) -> dict[str, str]:
-    """The artifact folder of each result that has a whole run."""
+def whole_results(location: Location, name: str, comparison: str) -> dict[str, str]:
+    """The artifact folder of each result whose run is whole, and marked for this comparison."""
     query = """
-        SELECT tags.value, runs.artifact_uri FROM runs
-        JOIN experiments USING (experiment_id) JOIN tags USING (run_uuid)
-        WHERE experiments.name = ? AND tags.key = ? AND runs.status IN ('FINISHED', 'FAILED')
+        SELECT result.value, runs.artifact_uri FROM runs JOIN experiments USING (experiment_id)
+        JOIN tags result USING (run_uuid) JOIN tags mark USING (run_uuid)
+        WHERE experiments.name = ? AND result.key = ? AND mark.key = ? AND mark.value = ?
+        AND runs.status IN ('FINISHED', 'FAILED')
         AND runs.lifecycle_stage = 'active' AND experiments.lifecycle_stage = 'active'"""
-    return dict(_query(location, query, name, names.RESULT_DIGEST))
+    return dict(_query(location, query, name, names.RESULT_DIGEST, names.COMPARISON, comparison))
 
 
 def aliased_model(location: Location, name: str, alias: str) -> tuple[int, str, Path] | None:

@@ -9,18 +9,22 @@ from bakeoff.tracking import local_store, names
 from bakeoff.tracking.candidates import Candidate, current_leader, current_results
 from bakeoff.tracking.location import SERVERS, find_store
 from bakeoff.tracking.ownership import claim, is_surely_ours, open_registry
+from bakeoff.tracking.standings import comparison_digest, mark_current
 from bakeoff.tracking.versions import aliases, are_lost, ensure_version, fetch_version
+from bakeoff.tracking.views import save_views
 from bakeoff.training.model_folder import served_files
+from bakeoff.training.results import load_leaderboard
 
 
 def is_mirrored(params: Params) -> bool:
     """Whether a local store has it all already. Asking MLflow would take ten times as long."""
     location = find_store()
-    if not (whole := local_store.whole_results(location, params.name)):
+    if not local_store.exists(location) or location.database is None:
         return False
-    for result in current_results(params):
-        if result.digest not in whole or not Path(whole[result.digest]).is_dir():
-            return False
+    results = current_results(params)
+    whole = local_store.whole_results(location, params.name, comparison_digest(results))
+    if not all(own.digest in whole and Path(whole[own.digest]).is_dir() for own in results):
+        return False
     challenger, champion = (
         local_store.aliased_model(location, params.name, alias)
         for alias in (names.CHALLENGER, names.CHAMPION)
@@ -42,6 +46,8 @@ def mirror(params: Params, also: Candidate | None = None) -> None:
         version = ensure_version(store, params, leader, runs[leader.variant])
         if also and also != leader:
             ensure_version(store, params, also, runs[also.variant])
+        save_views(store, params)
+        mark_current(store, runs, load_leaderboard(), comparison_digest(results))
         named = aliases(store)
         if named.get(names.CHALLENGER) != version:
             store.client.set_registered_model_alias(store.name, names.CHALLENGER, str(version))

@@ -14,6 +14,13 @@ UNCOMMITTED = "bakeoff.uncommitted"
 DATA_HASH = "bakeoff.dvc_data"
 CUSTOM_DIGEST = "bakeoff.custom"
 DEVICE = "bakeoff.device"
+CHOSEN = "bakeoff.chosen"  # The params that were left unset, and that training chose.
+LOGGED = "bakeoff.logged"  # When logging began, in milliseconds. A run's own times are training's.
+
+# These change. The first two are on the runs of the latest leaderboard only.
+RANK = "bakeoff.rank"
+COMPARISON = "bakeoff.comparison"
+STANDING = "standing"  # For people: the rank, and whether it is the champion.
 
 # Where a logged model keeps the files that serve it.
 SERVED_FOLDER = "artifacts"

@@ -13,21 +13,19 @@ from bakeoff.tracking import local_store
 from bakeoff.tracking import shared_backbones as shared
 from bakeoff.tracking.lineage import Lineage, save_lineage
 from bakeoff.tracking.location import find_store
+from bakeoff.tracking.signature import signature_of
 from bakeoff.tracking.store import Store, load_mlflow
 from bakeoff.training.model_folder import copy_files, copy_serving_code, served_files
 
 
 def save_model(source: Path, target: Path) -> None:
     import mlflow.pyfunc
-    from mlflow.models import ModelSignature
-    from mlflow.types import ParamSchema, ParamSpec
 
     stored = read_json(source / "model.json")
     libraries = ["mlflow", "numpy", "onnxruntime", "pandas"]
     has_images = stored["schema"]["image"] or "image" in stored["schema"]["columns"].values()
     libraries += ["pillow"] if has_images else []
     libraries += {"tokenizers" for own in stored.get("backbones", {}).values() if own["tokenizer"]}
-    switches = [ParamSpec(name, "boolean", False) for name in ("force", "explain")]
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as copies:
         if stored["format"] == 1:  # It has no loader of its own.
             copy_serving_code(Path(copies))
@@ -39,9 +37,7 @@ def save_model(source: Path, target: Path) -> None:
             python_model=str(Path(__file__).with_name("served_model.py")),
             artifacts=files,
             pip_requirements=[f"{name}=={version(name)}" for name in libraries],
-            # No input schema: MLflow's would refuse whole numbers for doubles, and take reordered
-            # tensors in silence. The model checks the input itself.
-            signature=ModelSignature(params=ParamSchema(switches)),
+            signature=signature_of(stored["schema"]),
             metadata={"bakeoff_format": stored["format"]},
         )
 
@@ -56,7 +52,8 @@ def log_model(store: Store, run: Any, params: Params, lineage: Lineage) -> Any:
         save_model(layout.MODELS / lineage.variant, folder)
         save_lineage(params, lineage, folder)
         shared.leave_pointers(store, run.info.experiment_id, folder)
-        model = client.create_logged_model(run.info.experiment_id, "model", run_id, lineage.tags())
+        experiment = run.info.experiment_id
+        model = client.create_logged_model(experiment, lineage.variant, run_id, lineage.tags())
         client.log_model_artifacts(model.model_id, str(folder))
     shared.link_copies(store, model.artifact_location)
     client.finalize_logged_model(model.model_id, "READY")

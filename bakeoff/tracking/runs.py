@@ -10,16 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
 
 from bakeoff.config import layout
 from bakeoff.config.files import write_json
 from bakeoff.data.dataset import load_dataset
 from bakeoff.params import Params
 from bakeoff.tracking import names
-from bakeoff.tracking.artifacts import artifacts_of
-from bakeoff.tracking.candidates import Result
+from bakeoff.tracking.artifacts import PICTURE_KEYS, artifacts_of
+from bakeoff.tracking.candidates import Result, candidate
 from bakeoff.tracking.lineage import Lineage, lineages_of
 from bakeoff.tracking.packaging import log_model
+from bakeoff.tracking.signature import dataset_input
 from bakeoff.tracking.store import Store, experiment_id
 from bakeoff.training.results import (
     Metrics,
@@ -49,14 +51,18 @@ def _sole_run(store: Store, experiment: str, result: Result) -> Any:
     """The oldest whole run of a result. Twins and abandoned halves go to MLflow's bin."""
     kept = None
     query = f"tags.`{names.RESULT_DIGEST}` = '{result.digest}'"
-    for run in store.client.search_runs([experiment], query, order_by=["start_time ASC"]):
+    for run in sorted(store.client.search_runs([experiment], query), key=_logged_at):
         ended = run.info.status in ("FINISHED", "FAILED")
-        old = time.time() - run.info.start_time / 1000 > ABANDONED_AFTER_SECONDS
+        old = time.time() - _logged_at(run)[0] / 1000 > ABANDONED_AFTER_SECONDS
         if ended and kept is None and store.has_files(run.info.artifact_uri):
             kept = run
         elif ended or old or store.location.database:
             store.client.delete_run(run.info.run_id)
     return kept
+
+
+def _logged_at(run: Any) -> tuple[int, str]:
+    return int(run.data.tags.get(names.LOGGED, run.info.start_time)), run.info.run_id
 
 
 def _log_run(
@@ -68,43 +74,62 @@ def _log_run(
     succeeded = scores.status == "ok"
     artifacts = artifacts_of(name, training) if succeeded else None
     tables = artifacts.tables if artifacts else {}
+    dataset, now, seconds = load_dataset(), round(1000 * time.time()), training_seconds(name)
     tags = {
         names.RESULT_DIGEST: result.digest,
+        names.MODEL_DIGEST: candidate(name).model_digest if succeeded else None,
         names.VARIANT: name,
         names.RECIPE: training.recipe,
-        names.DATA_DIGEST: load_dataset().digest,
+        names.DATA_DIGEST: dataset.digest,
+        names.CHOSEN: ", ".join(training.chosen),
+        names.LOGGED: str(now),
         "mlflow.source.name": "dvc repro",
         **lineage.tags(),
         "mlflow.note.content": scores.cause,
         "mlflow.loggedArtifacts": json.dumps([{"path": path, "type": "table"} for path in tables]),
         "dvc.experiment": os.environ.get("DVC_EXP_NAME"),
     }
-    run = client.create_run(experiment, run_name=name, tags={k: v for k, v in tags.items() if v})
+    started = now - round(1000 * (seconds or 0))  # So that MLflow's Duration is the training time.
+    run = client.create_run(experiment, started, {k: v for k, v in tags.items() if v}, name)
     run_id = run.info.run_id
+    model_id = log_model(store, run, params, lineage).model_id if succeeded else None
     client.log_batch(
         run_id,
-        metrics=_metrics(name, training, scores, run.info.start_time),
-        params=[Param(key, value) for key, value in result.settings.items()],
+        metrics=_metrics(name, training, scores, now, model_id),
+        params=[Param(key, value) for key, value in (result.settings | training.chosen).items()],
         synchronous=True,
     )
+    _log_dataset(store, run_id, dataset_input(dataset, params.data.folder))
     with tempfile.TemporaryDirectory() as scratch:
         for path, table in tables.items():
             write_json(Path(scratch, path), table, compact=True)
         reports = layout.VARIANT_REPORTS / name
         for file in ("metrics.json", *([*artifacts.files, artifacts.picture] if artifacts else [])):
             shutil.copyfile(reports / file, Path(scratch, file))
-        shutil.copyfile(layout.SHAREABLE_REPORT, Path(scratch, "report.html"))
         client.log_artifacts(run_id, scratch)
     if artifacts:
         from PIL import Image
 
         with Image.open(reports / artifacts.picture) as picture:  # A key puts runs side by side.
-            client.log_image(run_id, picture, key=artifacts.key, step=0, synchronous=True)
-        log_model(store, run, params, lineage)
-    client.set_terminated(run_id, "FINISHED" if succeeded else "FAILED")
+            key = PICTURE_KEYS[dataset.schema.task]
+            client.log_image(run_id, picture, key=key, step=0, synchronous=True)
+    status = "FINISHED" if succeeded else "FAILED"
+    if seconds is None:  # It was trained elsewhere, so its Duration stays blank.
+        client.update_run(run_id, status)
+    else:
+        client.set_terminated(run_id, status, now)
 
 
-def _metrics(name: str, training: Training, scores: Metrics, now: int) -> list[Any]:
+def _log_dataset(store: Store, run_id: str, dataset: Any) -> None:
+    try:
+        store.client.log_inputs(run_id, [dataset])
+    except MlflowException:  # Of two runs that bring a new data set at once, MLflow refuses one.
+        store.client.log_inputs(run_id, [dataset])
+
+
+def _metrics(
+    name: str, training: Training, scores: Metrics, now: int, model_id: str | None
+) -> list[Any]:
     final = {
         f"{rows}_{key}": value
         for rows, own in (("validation", scores.validation), ("test", scores.test))
@@ -115,4 +140,9 @@ def _metrics(name: str, training: Training, scores: Metrics, now: int) -> list[A
     points = [(key, value, 0) for key, value in final.items()]
     for epoch in training.curves:
         points += [(f"epoch_{k}", v, int(epoch["epoch"])) for k, v in epoch.items() if k != "epoch"]
-    return [Metric(key, value, now, step) for key, value, step in points if value is not None]
+    on_model = {f"{rows}_{training.goal.metric_name}" for rows in ("validation", "test")}
+    return [
+        Metric(key, value, now, step, model_id if key in on_model else None)
+        for key, value, step in points
+        if value is not None
+    ]

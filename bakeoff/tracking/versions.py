@@ -16,7 +16,7 @@ from bakeoff.tracking import names
 from bakeoff.tracking import shared_backbones as shared
 from bakeoff.tracking.candidates import Candidate
 from bakeoff.tracking.card import model_card
-from bakeoff.tracking.lineage import lineages_of
+from bakeoff.tracking.lineage import Lineage, lineages_of
 from bakeoff.tracking.packaging import log_model, save_model
 from bakeoff.tracking.store import Store, registered_model, unless_missing, version_tags
 from bakeoff.training.model_folder import CODE, DATA_FILES, copy_files, is_intact, served_among
@@ -48,7 +48,8 @@ def run_of(store: Store, version: int) -> Any:
 def ensure_version(store: Store, params: Params, candidate: Candidate, run: Any) -> int:
     """The candidate's version, with all of its files."""
     if (version := find_version(store, candidate.model_digest)) is None:
-        model = _logged_model(store, params, candidate.variant, run.info.run_id)
+        lineage = lineages_of(params)[candidate.variant]
+        model = _logged_model(store, params, lineage, run.info.run_id)
         tags = run.data.tags | model.tags
         created = store.client.create_model_version(
             store.name,
@@ -57,7 +58,7 @@ def ensure_version(store: Store, params: Params, candidate: Candidate, run: Any)
             model_id=model.model_id,
             tags={key: tags[key] for key in COPIED_TAGS if key in tags}
             | {names.MODEL_DIGEST: candidate.model_digest},
-            description=model_card(candidate.variant),
+            description=model_card(params, lineage),
         )
         version = find_version(store, candidate.model_digest) or int(created.version)
     if are_lost(store, version):
@@ -66,14 +67,14 @@ def ensure_version(store: Store, params: Params, candidate: Candidate, run: Any)
     return version
 
 
-def _logged_model(store: Store, params: Params, variant: str, run_id: str) -> Any:
+def _logged_model(store: Store, params: Params, lineage: Lineage, run_id: str) -> Any:
     """The run's model, logged again if someone has deleted it."""
     run = store.client.get_run(run_id)
     for output in run.outputs.model_outputs:
         model = unless_missing(store.client.get_logged_model, output.model_id)
         if model and store.has_files(model.artifact_location):
             return model
-    return log_model(store, run, params, lineages_of(params)[variant])
+    return log_model(store, run, params, lineage)
 
 
 @contextmanager

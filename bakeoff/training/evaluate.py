@@ -19,9 +19,11 @@ from bakeoff.serving.class_output import ClassOutput
 from bakeoff.serving.loading import load_model
 from bakeoff.serving.model import Model
 from bakeoff.serving.schema import Rows
-from bakeoff.statistics.metric import AnyPredictions, Predictions
+from bakeoff.statistics.metric import AnyPredictions, Predictions, Scores
+from bakeoff.statistics.ranking import score_with_interval
 from bakeoff.tasks.classification.decision import HAVE_A_RULE
 from bakeoff.tasks.classification.scores import confusion_matrix
+from bakeoff.tasks.goal import Goal
 from bakeoff.tasks.table import task_of
 from bakeoff.training.embedding import use_cache
 from bakeoff.training.results import (
@@ -37,7 +39,7 @@ from bakeoff.training.results import (
 TIMED_ROWS = 15
 
 
-def evaluate_variant(name: str) -> bool:
+def evaluate_variant(name: str, confidence: float) -> bool:
     """Write reports/variants/NAME. False if the variant failed in training."""
     folder, training = layout.VARIANT_REPORTS / name, load_training(name)
     mark_generated(folder)
@@ -70,16 +72,40 @@ def evaluate_variant(name: str) -> bool:
         validation[0] = as_served(split.held_out)
     evaluation = Evaluation(validation, as_served(split.test))
     save_evaluation(name, evaluation)
-    parts = (split.held_out, evaluation.validation[0]), (split.test, evaluation.test)
+    goal, one_fold = training.goal, np.zeros(len(split.test), np.intp)
     scores = [
-        task.summarize(part, training.goal, independent_units(dataset, rows))
-        for rows, part in parts
+        _scores(seeds, folds, goal, confidence, independent_units(dataset, rows))
+        for rows, seeds, folds in (
+            (split.held_out, validation, split.held_out_folds),
+            (split.test, [evaluation.test], one_fold),
+        )
     ]
     write_typed(folder / "metrics.json", Metrics("ok", None, *scores))
-    if matrices := [confusion_matrix(own) for _, own in parts if isinstance(own, Predictions)]:
+    parts = validation[0], evaluation.test
+    if matrices := [confusion_matrix(own) for own in parts if isinstance(own, Predictions)]:
         confusion = Confusion(model.schema.classes, *matrices)
         write_typed(folder / "confusion.json", confusion, compact=True)
     return True
+
+
+def _scores(
+    seeds: list[AnyPredictions], folds: Array, goal: Goal, confidence: float, units: Array | None
+) -> Scores:
+    """Means over the seeds. The project's metric has the leaderboard's score and interval."""
+    task = task_of(goal.metric)
+    each = [task.summarize(predictions, goal) for predictions in seeds]
+    scores = {key: _mean([own[key] for own in each]) for key in each[0]}
+    for metric in {own.name: own for own in (*task.with_interval, goal.metric)}.values():
+        keys = metric.name, f"{metric.name}_low", f"{metric.name}_high"
+        scores |= zip(
+            keys, score_with_interval(metric, seeds, folds, confidence, units), strict=True
+        )
+    return scores
+
+
+def _mean(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.mean(known) if len(known) == len(values) else None
 
 
 def score_as_served(model: Model, dataset: Dataset, rows: Rows) -> Array:

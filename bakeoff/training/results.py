@@ -46,6 +46,7 @@ class Training:
     goal: Goal = field(default_factory=Goal)
     weights: dict[str, float] = field(default_factory=dict)  # A blend's, by variant.
     log_weight: float = 0.0  # For regression: of the fit that learned the target's logarithm.
+    chosen: dict[str, str] = field(default_factory=dict)  # For the settings that were left unset.
     inputs: str = ""  # The digest by which a blend knows that this result is current.
 
 

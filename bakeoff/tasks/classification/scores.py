@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bakeoff.statistics.bounds import unit_numbers
-from bakeoff.statistics.intervals import clopper_pearson, interval, paired_difference
+from bakeoff.statistics.intervals import clopper_pearson, paired_difference
 from bakeoff.statistics.metric import Floats, Integers, Metric, Predictions, Scores
 from bakeoff.tasks.classification.calibration import calibration_error
 from bakeoff.tasks.classification.metrics import ACCURACY, class_metrics, curve_areas
@@ -98,8 +98,7 @@ def _defined(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
-def summarize(predictions: Predictions, goal: Goal, units: Integers | None = None) -> Scores:
-    low, high = interval(ACCURACY, predictions, units)
+def summarize(predictions: Predictions, goal: Goal) -> Scores:
     roc_auc, average_precision = curve_areas(predictions, goal.positive)
     elsewhere = {"roc_auc", "average_precision"}
     undefined = {"f1": goal.positive is None, "cost": goal.costs is None}
@@ -111,8 +110,6 @@ def summarize(predictions: Predictions, goal: Goal, units: Integers | None = Non
     return {
         "rows": len(predictions.labels),
         **scores,
-        "accuracy_low": low,
-        "accuracy_high": high,
         "kappa": overall_statistics(confusion_counts(predictions))["kappa"],
         "roc_auc": roc_auc,
         "average_precision": average_precision,

@@ -4,19 +4,15 @@ import numpy as np
 
 from bakeoff.serving.cells import Array
 from bakeoff.statistics.amounts import amount_text
-from bakeoff.statistics.intervals import interval
 from bakeoff.statistics.metric import Floats, Integers, NumericPredictions, Scores
 from bakeoff.tasks.goal import Goal
 from bakeoff.tasks.regression.metrics import NUMERIC_METRICS
 
 
-def summarize(predictions: NumericPredictions, goal: Goal, units: Integers | None = None) -> Scores:
-    scores: Scores = {"rows": len(predictions.targets)}
-    for metric in NUMERIC_METRICS:
-        low, high = interval(metric, predictions, units)
-        name = metric.name
-        scores |= {name: metric.score(predictions), f"{name}_low": low, f"{name}_high": high}
-    return scores | {
+def summarize(predictions: NumericPredictions, goal: Goal) -> Scores:
+    return {
+        "rows": len(predictions.targets),
+        **{metric.name: metric.score(predictions) for metric in NUMERIC_METRICS},
         "r2": r_squared(predictions),
         "coverage": float(predictions.covered.mean()),
         "interval_width": float(np.mean(predictions.high - predictions.low)),
@@ -34,9 +30,9 @@ def score_texts(scores: Scores, like: float | None = None) -> dict[str, str]:
     }
 
 
-def scores_text(scores: Scores) -> str:
+def scores_text(scores: Scores, like: float | None = None) -> str:
     template = "RMSE {}, MAE {}, R² {}; 90% intervals cover {}, with a mean width of {}"
-    return template.format(*score_texts(scores).values())
+    return template.format(*score_texts(scores, like).values())
 
 
 def largest_misses(predictions: NumericPredictions, most: int) -> Integers:
