@@ -44,7 +44,7 @@ def cache_keys(params: Params) -> dict[str, CacheKey]:
         "split": params.split.model_dump(),
         "normalize": {},
         "evaluate": {"confidence": params.gate.confidence},
-        "compare": params.model_dump(include={"name", "variants", "split", "repeats"})
+        "compare": params.model_dump(include={"name", "data", "variants", "split", "repeats"})
         | _goal_keys(params)
         | {"confidence": params.gate.confidence},
     }

@@ -6,7 +6,7 @@ from bakeoff.data.dataset import load_dataset
 from bakeoff.data.split import load_split
 from bakeoff.params import Params
 from bakeoff.serving.schema import Schema
-from bakeoff.statistics.metric import Scores
+from bakeoff.statistics.metric import Metric, Scores
 from bakeoff.tasks.regression.scales import log_text
 from bakeoff.tasks.regression.scores import scores_text
 from bakeoff.tasks.table import METRICS
@@ -99,13 +99,19 @@ def _output_form(schema: Schema) -> str:
     return "`prediction`, `confidence` and a `probability_` column for each class"
 
 
-def _scores(board: Leaderboard, scores: Scores) -> str:
-    """The project's metric with its interval, then the others."""
-    metric, like = METRICS[board.metric], board.ranked[0].score
+def score_text(metric: Metric, scores: Scores, like: float | None = None, kind: str = "") -> str:
+    """Such as `accuracy 91.20% (89.01 to 93.10%)`."""
+    like = like or scores[metric.name]
     score, low, high = (
         metric.shown(scores[metric.name + end] or 0, like) for end in ("", "_low", "_high")
     )
-    first = f"{metric.title} {score} ({100 * board.confidence:g}% interval {low} to {high})"
+    return f"{metric.title} {score} ({kind}{low.rstrip('%')} to {high})"
+
+
+def _scores(board: Leaderboard, scores: Scores) -> str:
+    """The project's metric with its interval, then the others."""
+    metric, like = METRICS[board.metric], board.ranked[0].score
+    first = score_text(metric, scores, like, f"{100 * board.confidence:g}% interval ")
     if metric.has_unit:
         return f"{first}. {scores_text(scores, like)}"
     others = [METRICS[name] for name in ("accuracy", "balanced_accuracy", "macro_f1", "log_loss")]

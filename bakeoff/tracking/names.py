@@ -14,6 +14,7 @@ UNCOMMITTED = "bakeoff.uncommitted"
 DATA_HASH = "bakeoff.dvc_data"
 CUSTOM_DIGEST = "bakeoff.custom"
 DEVICE = "bakeoff.device"
+SCORE = "validation score"  # For people: the leaderboard's, with its interval.
 CHOSEN = "bakeoff.chosen"  # The params that were left unset, and that training chose.
 LOGGED = "bakeoff.logged"  # When logging began, in milliseconds. A run's own times are training's.
 

@@ -19,6 +19,7 @@ from bakeoff.params import Params
 from bakeoff.tracking import names
 from bakeoff.tracking.artifacts import PICTURE_KEYS, artifacts_of
 from bakeoff.tracking.candidates import Result, candidate
+from bakeoff.tracking.card import score_text
 from bakeoff.tracking.lineage import Lineage, lineages_of
 from bakeoff.tracking.packaging import log_model
 from bakeoff.tracking.signature import dataset_input
@@ -78,6 +79,7 @@ def _log_run(
     tags = {
         names.RESULT_DIGEST: result.digest,
         names.MODEL_DIGEST: candidate(name).model_digest if succeeded else None,
+        names.SCORE: score_text(training.goal.metric, scores.validation) if succeeded else None,
         names.VARIANT: name,
         names.RECIPE: training.recipe,
         names.DATA_DIGEST: dataset.digest,

@@ -48,7 +48,8 @@ def signature_of(schema: Any) -> Any:
 
     classes = schema["classes"]
     output = ClassOutput(classes) if classes else NumericOutput(1.0)
-    example = output.columns(np.ones((1, len(classes) or 3)), schema.get("label_type", "text"))
+    row = np.ones((1, len(classes)), np.float32) if classes else np.ones((1, 3))
+    example = output.columns(row, schema.get("label_type", "text"))
     outputs = [
         ColSpec(TYPE_OF_ARRAY.get(values.dtype.name, "string"), name)
         for name, values in example.items()

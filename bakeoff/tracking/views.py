@@ -1,7 +1,6 @@
 """Saved views of MLflow's runs page, in the form in which its own Views menu stores them."""
 
 import json
-from typing import Any
 
 from bakeoff.params import Params
 from bakeoff.tracking import names
@@ -16,18 +15,19 @@ WORKFLOW = "workflowType=machine_learning"  # Not the sidebar for language model
 def save_views(store: Store, params: Params) -> None:
     picture = PICTURE_KEYS[params.data.task or "classification"]
     experiment = store.client.get_experiment(experiment_id(store))
-    standing, score = f"tags.`{names.STANDING}`", f"validation_{params.metric}"
-    scores = [score, f"{score}_low", f"{score}_high", f"test_{params.metric}"]
-    columns = [standing, *(f"metrics.`{key}`" for key in scores)]
+    standing, score = (f"tags.`{tag}`" for tag in (names.STANDING, names.SCORE))
+    # Narrow enough for a laptop, even beside the panel that MLflow opens on a first visit.
+    widths = {"attributes.`Run Name`": 135, "runDateAndNestInfo": 90, standing: 155, score: 245}
+    widths[f"metrics.`test_{params.metric}`"] = 150
     table = {
         "searchFilter": f"{standing} != ''",
         "orderByKey": standing,
         "orderByAsc": True,
-        "selectedColumns": [*columns, "attributes.`Dataset`", "attributes.`Models`"],
-        "columnOrder": columns,
-        "columnWidths": dict.fromkeys(columns, 170),
+        "selectedColumns": [*list(widths)[2:], "attributes.`Dataset`", "attributes.`Models`"],
+        "columnOrder": list(widths),
+        "columnWidths": widths,
     }
-    chart = {"uuid": PICTURES, "metricSectionId": PICTURES, "type": "IMAGE", "step": 0}
+    chart = {"uuid": "chart", "metricSectionId": PICTURES, "type": "IMAGE", "step": 0}
     section = {"uuid": PICTURES, "name": "Test rows", "display": True}
     pictures = table | {
         "compareRunCharts": [chart | {"imageKeys": [picture], "showRunParams": False}],
@@ -35,6 +35,8 @@ def save_views(store: Store, params: Params) -> None:
         "chartsSearchFilter": picture,
         "isAccordionReordered": True,
         "runListHidden": True,
+        "runsHiddenMode": "SHOW_ALL",
+        "orderByAsc": False,  # The chart draws the runs in reverse.
     }
     for key, title, state in (
         (RESULTS, "Current results", table),
@@ -47,7 +49,7 @@ def save_views(store: Store, params: Params) -> None:
 
 def page_of(store: Store, view: str) -> str:
     """Its address after the server's. A store that has no such view yet shows all its runs."""
-    experiment: Any = store.client.get_experiment(experiment_id(store))
+    experiment = store.client.get_experiment(experiment_id(store))
     page = f"/#/experiments/{experiment.experiment_id}/runs?{WORKFLOW}"
     if TAG + view not in experiment.tags:
         return page

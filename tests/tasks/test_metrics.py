@@ -26,8 +26,6 @@ def test_scores_equal_scikit_learns_with_ties_and_absent_classes(rng, model, cla
     exact = binomtest(int((labels == predicted).sum()), 200).proportion_ci()
     expected = {
         "accuracy": oracle.accuracy_score(labels, predicted),
-        "accuracy_low": exact.low,
-        "accuracy_high": exact.high,
         "balanced_accuracy": oracle.balanced_accuracy_score(labels, predicted),
         "macro_f1": oracle.f1_score(labels, predicted, labels=range(present), average="macro"),
         "kappa": oracle.cohen_kappa_score(labels, predicted),
@@ -43,6 +41,7 @@ def test_scores_equal_scikit_learns_with_ties_and_absent_classes(rng, model, cla
         expected["f1"] = oracle.f1_score(labels, predicted, pos_label=0)
     summary = summarize(predictions, Goal("cost", 0 if classes == 2 else None, costs.tolist()))
     assert {name: summary[name] for name in expected} == pytest.approx(expected)
+    assert interval(ACCURACY, predictions) == pytest.approx((exact.low, exact.high))
     assert ROC_AUC.terms(predictions).mean == pytest.approx(expected["roc_auc"])
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import mlflow
 import pytest
 
+from bakeoff.config.escaping import markdown_code
 from bakeoff.params import load_params
 from bakeoff.tracking import local_store, names
 from bakeoff.tracking import runs as run_logging
 from bakeoff.tracking.candidates import flatten
-from bakeoff.tracking.card import code
 from bakeoff.tracking.location import find_store
 from bakeoff.tracking.mirror import is_mirrored, mirror
 from tests.driving import (
@@ -71,7 +71,7 @@ def test_the_leader_is_challenger_with_its_card_and_origins_but_not_champion(pro
     mirror(load_params())
     (version,) = versions()
     assert (alias("challenger"), alias("champion")) == (1, None)
-    for words in ("`good`", "95% interval", "`length`", "Weak spots", "test rows"):
+    for words in ("`good`", "95% interval", "`length`", "Weak spots", "200 test"):
         assert words in version.description
     assert Path(version.source, "params.yaml").read_bytes() == Path("params.yaml").read_bytes()
     assert "train@good" in Path(version.source, "dvc.lock").read_text()
@@ -90,7 +90,7 @@ def test_an_edited_variant_gets_a_new_run_and_the_old_one_stays(project):
     reproduce(variants=VARIANTS | {"good": GOOD | {"rounds": 12}})
     assert not is_mirrored(load_params())
     mirror(load_params())
-    assert [name for name, _ in statuses()] == ["good", "good", "weak"]
+    assert [name.split()[0] for name, _ in statuses()] == ["good", "good", "weak"]
     assert alias("challenger") == 2
 
 
@@ -110,7 +110,8 @@ def test_the_quick_look_sees_what_mlflow_has_lost_and_it_comes_back(project, los
     assert is_mirrored(params)
     assert statuses() == WHOLE
     whole = {each.data.tags[names.RESULT_DIGEST]: each.info.artifact_uri for each in runs()}
-    assert local_store.whole_results(find_store(), "flowers") == whole
+    comparison = runs()[0].data.tags[names.COMPARISON]
+    assert local_store.whole_results(find_store(), "flowers", comparison) == whole
     challenger = client().get_model_version_by_alias("flowers", "challenger")
     assert local_store.aliased_model(find_store(), "flowers", "challenger") == (
         int(challenger.version),
@@ -161,7 +162,7 @@ def test_a_new_store_is_filled_whatever_the_shell_has_set(project, monkeypatch, 
 
 
 def test_users_text_stays_text():
-    assert code("a`b\n<script>") == "`` a`b <script> ``"
+    assert markdown_code("a`b\n<script>") == "`` a`b <script> ``"
     flat = flatten({"class_weight": {"<=50K": 2}, "members": [{"augment": {"flip": True}}]})
     assert flat == {"class_weight": "{'<=50K': 2}", "members.0.augment.flip": "True"}
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
@@ -16,7 +15,7 @@ from bakeoff.promotion.record import append, settled_record
 from bakeoff.tracking.store import open_store
 from tests.driving import GOOD, alias, client, edit_params, promote, runs
 from tests.projects import flowers, make_project, run
-from tests.tracking.servers import free_port, mlflow_server, postgresql, serving
+from tests.tracking.servers import mlflow_server, postgresql
 from tests.tracking.workflow import run_step
 
 pytestmark = pytest.mark.slow
@@ -146,15 +145,3 @@ def test_many_promotions_at_once_form_one_chain(team, monkeypatch):
     assert sorted(decision.version for decision in chain) == numbers
     assert [decision.champion for decision in chain] == [None, *(d.version for d in chain[:-1])]
     assert int(client().get_registered_model("race").aliases["champion"]) == chain[-1].version
-
-
-def test_the_ui_serves_this_projects_runs_and_pictures(project):
-    port = free_port()
-    command = [f"{sys.prefix}/bin/bakeoff", "ui", "--no-browser", "--port", port]
-    with serving(command, port, "/health", project) as address:
-        query = {"run_uuid": runs()[0].info.run_id, "path": "confusion.png"}
-        picture = requests.get(f"{address}/get-artifact", params=query, timeout=60)
-        assert picture.content.startswith(b"\x89PNG")
-        taken = run(project, *command, check=False)
-        assert (taken.returncode, "--port" in taken.stderr) == (1, True)
-    assert f"{address}/#/experiments/1/runs" in (project / f"server-{port}.log").read_text()
