@@ -20,9 +20,14 @@ class Finished:
 
     training: Training
     held_out: list[AnyPredictions]  # One a seed, over `split.held_out`; the exported one's first.
-    held_out_scores: Scores  # Of the first seed.
+    held_out_scores: Scores  # Means over the seeds.
     test_scores: Scores
     model_bytes: int
+
+    @property
+    def sole_member(self) -> str | None:
+        """The variant that has all of a blend's weight, if one has."""
+        return next((name for name, weight in self.training.weights.items() if weight == 1), None)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,11 @@ class Comparison:
     def goal(self) -> Goal:
         dataset = self.dataset
         return self.params.goal(dataset.schema.classes, dataset.class_counts(self.split.train))
+
+    def twins_of(self, name: str) -> list[str]:
+        """The other variants that are this model again, since a blend gives one all its weight."""
+        sources = {own: variant.sole_member or own for own, variant in self.finished.items()}
+        return [own for own in sources if own != name and sources[own] == sources[name]]
 
 
 def load_comparison(params: Params) -> Comparison:

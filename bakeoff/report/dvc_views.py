@@ -45,20 +45,27 @@ SHADES = {
     },
 }
 COUNTS = {"mark": "text", "encoding": {"text": {"field": "rows"}}}
-AMOUNTS = {"type": "quantitative", "scale": {"zero": False}}
+AMOUNTS = {"type": "quantitative", "scale": {"zero": False}, "axis": {"tickCount": 6}}
 DOTS = {
     "mark": {"type": "circle", "tooltip": {"content": "data"}},
     "encoding": {
         "x": {"field": "predicted"} | AMOUNTS,
         "y": {"field": "actual"} | AMOUNTS,
-        "opacity": {"field": "rows", "type": "quantitative", "scale": {"type": "symlog"}},
+        "opacity": {
+            "field": "rows",
+            "type": "quantitative",
+            "scale": {"type": "symlog", "range": [0.45, 1]},
+            "legend": {"tickMinStep": 1, "format": ",d"},
+        },
     },
 }
 DIAGONAL = {
+    # Over both columns, which gives the two axes one range.
+    "transform": [{"fold": ["predicted", "actual"]}],
     "mark": {"type": "line", "color": "grey"},
     "encoding": {
-        "x": {"field": "predicted"} | AMOUNTS,
-        "y": {"field": "predicted", "title": "actual"} | AMOUNTS,
+        "x": {"field": "value", "title": "predicted"} | AMOUNTS,
+        "y": {"field": "value", "title": "actual"} | AMOUNTS,
     },
 }
 SCATTER_TEMPLATE = PLOT | {

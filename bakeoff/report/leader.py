@@ -32,9 +32,10 @@ def view_leader(comparison: Comparison, name: str, units: Array | None) -> Leade
         thresholds = view_thresholds(predictions, schema.classes, positive, cut, goal.costs)
     if schema.image:
         return LeaderView(thresholds, [], None)
+    confidence = comparison.params.gate.confidence
     rows = comparison.dataset.rows.take(comparison.split.held_out)
     return LeaderView(
         thresholds,
         partial_dependence(model, rows, variant.training.importance),
-        find_weak_segments(schema, rows, predictions, goal.metric, units),
+        find_weak_segments(schema, rows, predictions, goal.metric, units, confidence),
     )

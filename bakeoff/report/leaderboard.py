@@ -32,6 +32,8 @@ def build_leaderboard(comparison: Comparison) -> Leaderboard:
     best = standings[0].name
     # The leader is the luckiest of several, so each of them shares the risk of a false claim.
     strict = 1 - (1 - confidence) / len(standings)
+    stored = held_out[best][0]
+    gain = gain_over_baseline(metric, stored, strict, units)
     leaderboard = Leaderboard(
         summary="",
         caveats=[],
@@ -42,14 +44,23 @@ def build_leaderboard(comparison: Comparison) -> Leaderboard:
         test_rows=len(split.test),
         folds=len(split.folds),
         repeats=len(held_out[best]),
-        beats_guessing=bool(gain_over_baseline(metric, held_out[best][0], strict, units).low > 0),
+        beats_guessing=bool(gain.low > 0),
         variants=[
             *(_entry(comparison, standing) for standing in standings),
             *(Failed(name, cause) for name, cause in comparison.failed.items()),
         ],
         question=open_question(best, comparison.finished[best].training),
+        baseline=metric.rounded(metric.as_score(metric.terms(stored).mean - gain.sample.mean)),
     )
-    return replace(leaderboard, summary=_summary(leaderboard), caveats=_caveats(leaderboard))
+    summary = _summary(comparison, leaderboard)
+    return replace(leaderboard, summary=summary, caveats=_caveats(leaderboard))
+
+
+def without_twins(comparison: Comparison, leaderboard: Leaderboard) -> Leaderboard:
+    """Without the variants that tie with the leader only because they are the same model."""
+    twins = comparison.twins_of(leaderboard.best)
+    kept = [own for own in leaderboard.variants if not (own.name in twins and own.tied_with_best)]
+    return replace(leaderboard, variants=kept)
 
 
 def _entry(comparison: Comparison, standing: Standing) -> Ranked:
@@ -64,14 +75,28 @@ def _entry(comparison: Comparison, standing: Standing) -> Ranked:
     )
 
 
-def _summary(leaderboard: Leaderboard) -> str:
+def _summary(comparison: Comparison, leaderboard: Leaderboard) -> str:
+    distinct = without_twins(comparison, leaderboard)
+    twins = [entry.name for entry in leaderboard.ties if entry not in distinct.variants]
+    if not twins:
+        return _verdict(leaderboard, alone=", with no other variant to compare it with")
+    members = {name: comparison.finished[name].sole_member for name in (leaderboard.best, *twins)}
+    blends = [name for name, member in members.items() if member]
+    gives = "gives all its" if len(blends) == 1 else "give all their"
+    return (
+        f"{_verdict(distinct)} {joined(blends)} {gives} weight to {members[blends[0]]}, "
+        "so they count as one model."
+    )
+
+
+def _verdict(leaderboard: Leaderboard, alone: str = "") -> str:
     """Which variant leads, by how much, and whether that is more than noise."""
     metric, (leader, *others) = leaderboard.metric, leaderboard.ranked
     name, result = leader.name, f"{score_text(metric, leader.score)} {METRICS[metric].title}"
     if not leaderboard.beats_guessing:
         return f"No variant is clearly better than a blind guess: the best, {name}, has {result}."
     if not others:
-        return f"{name} has {result}, with no other variant to compare it with."
+        return f"{name} has {result}{alone}."
     if tied := leaderboard.ties:
         rivals = joined([entry.name for entry in tied])
         verb = "is" if len(tied) == 1 else "are"
@@ -95,7 +120,7 @@ def _caveats(leaderboard: Leaderboard) -> list[str]:
     if leaderboard.repeats == 1:
         notes.append(
             "With one seed, this compares the fitted models and not their settings; "
-            "`repeats: 5` in params.yaml measures seed luck."
+            "`repeats: 5` at the top level of params.yaml measures seed luck."
         )
     if tuned := [entry.name for entry in leaderboard.ranked if entry.optimistic]:
         notes.append(
@@ -173,6 +198,9 @@ def _cells(leaderboard: Leaderboard, entry: Ranked) -> dict[str, str]:
 
 def _key(leaderboard: Leaderboard) -> str:
     parts = [f"Test: {counted(leaderboard.test_rows, 'row')} that never affect the order."]
+    if leaderboard.baseline is not None:
+        guess = score_text(leaderboard.metric, leaderboard.baseline, leaderboard.ranked[0].score)
+        parts.insert(0, f"A blind guess scores {guess}.")
     if leaderboard.ties:
         parts.append("Tied: a paired test cannot tell it from the leader.")
     if over := runs(leaderboard):
@@ -182,6 +210,21 @@ def _key(leaderboard: Leaderboard) -> str:
 
 def _wrapped(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(text, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def against_guessing(leaderboard: Leaderboard) -> str:
+    """The blind guess's score, and how far the leader is from it."""
+    assert leaderboard.baseline is not None
+    metric, leader = METRICS[leaderboard.metric], leaderboard.ranked[0]
+    gain = metric.merit(leader.score - leaderboard.baseline)
+    guess = score_text(metric.name, leaderboard.baseline, leader.score)
+    difference = difference_text(metric.name, abs(gain), leader.score, " points")
+    result = f"{difference} {'better' if gain > 0 else 'worse'}" if gain else "no better"
+    doubt = ", which may be luck" * (gain > 0 and not leaderboard.beats_guessing)
+    return (
+        f"{metric.baseline.capitalize()} scores {guess} {metric.title} on the same "
+        f"{held_out_rows(leaderboard)}. The leader is {result}{doubt}."
+    )
 
 
 def held_out_rows(leaderboard: Leaderboard) -> str:

@@ -1,6 +1,6 @@
 """The compare stage: the leaderboard, reports/index.html, and its edition without raw rows."""
 
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -11,14 +11,25 @@ from bakeoff.config.files import mark_generated, write_typed
 from bakeoff.data.units import independent_units
 from bakeoff.params import Params
 from bakeoff.report import charts, wording
-from bakeoff.report.advice import next_steps
+from bakeoff.report.advice import can_add_folds, next_steps
 from bakeoff.report.comparison import Comparison, load_comparison
 from bakeoff.report.dvc_views import write_plots, write_scores
 from bakeoff.report.escaping import one_line
 from bakeoff.report.examples import Suspects, collect_examples, find_suspects, write_suspects
 from bakeoff.report.leader import view_leader
-from bakeoff.report.leaderboard import basis, build_leaderboard, held_out_rows, runs
-from bakeoff.report.views import view_data, view_variant
+from bakeoff.report.leaderboard import (
+    against_guessing,
+    basis,
+    build_leaderboard,
+    held_out_rows,
+    runs,
+    without_twins,
+)
+from bakeoff.report.left_out import left_out_columns
+from bakeoff.report.scatter import comparable_residuals
+from bakeoff.report.settings import settings_line
+from bakeoff.report.views import confusion_text, view_data, view_variant
+from bakeoff.statistics.metric import NumericPredictions
 from bakeoff.tasks.regression.scales import log_text
 from bakeoff.tasks.regression.scores import score_texts
 from bakeoff.tasks.table import METRICS
@@ -31,11 +42,14 @@ def write_pages(comparison: Comparison, leaderboard: Leaderboard, suspects: Susp
     params, schema, best = comparison.params, comparison.dataset.schema, leaderboard.best
     units = independent_units(comparison.dataset, comparison.split.held_out)
     views = {
-        name: view_variant(each, schema.classes, units)
+        name: view_variant(each, schema.classes, units, leaderboard.confidence)
         for name, each in comparison.finished.items()
     }
     ends = [end for entry in leaderboard.ranked for end in (entry.low, entry.high)]
     data, metric = view_data(comparison), METRICS[params.metric]
+    stored = {name: each.held_out[0] for name, each in comparison.finished.items()}
+    numeric = {name: own for name, own in stored.items() if isinstance(own, NumericPredictions)}
+    distinct = without_twins(comparison, leaderboard)
     context = {
         "params": params,
         "schema": schema,
@@ -46,17 +60,23 @@ def write_pages(comparison: Comparison, leaderboard: Leaderboard, suspects: Susp
         if metric.has_unit
         else charts.axis(ends, in_percent=metric.in_percent),
         "like": leaderboard.ranked[0].score,  # Every score gets its digits.
-        "steps": next_steps(params, leaderboard, views[best], len(suspects.rows)),
+        "steps": next_steps(params, distinct, views[best], len(suspects.rows)),
+        "can_add_folds": can_add_folds(params),
         "views": views,
+        "residuals": comparable_residuals(numeric) if numeric else {},
         "leader": view_leader(comparison, best, units),
         "suspect_count": len(suspects.rows),
         "note_count": len(data.notes),
     }
     page = _environment().get_template("page.html")
-    full = page.render(context, data=data, examples=collect_examples(comparison, best, suspects))
+    left_out = partial(left_out_columns, params.data, schema, data.validation)
+    examples = collect_examples(comparison, best, suspects)
+    full = page.render(context, data=data, left_out=left_out(masked=False), examples=examples)
     layout.REPORT.write_bytes(full.encode())
     # What the template is never given, it cannot leak. Segments it names by their masked texts.
-    shareable = page.render(context, data=replace(data, notes=[]), examples=None)
+    shareable = page.render(
+        context, data=data.masked(), left_out=left_out(masked=True), examples=None
+    )
     layout.SHAREABLE_REPORT.write_bytes(shareable.encode())
 
 
@@ -72,9 +92,12 @@ def _environment() -> Environment:
     environment.globals |= {"charts": charts, "wording": wording}
     environment.globals |= {"basis": basis, "held_out_rows": held_out_rows, "runs_of": runs}
     environment.globals |= {"score_texts": score_texts, "log_text": log_text}
+    environment.globals |= {"against_guessing": against_guessing, "confusion_text": confusion_text}
+    environment.globals |= {"settings_line": settings_line}
     environment.filters |= {
         "counted": counted,
         "percent": wording.percent,
+        "quoted": wording.quoted,
         "short": one_line,
         "size": wording.size_text,
         "thousands": "{:,}".format,

@@ -15,6 +15,7 @@ from bakeoff.tasks.regression.quantiles import quantile_bins
 CELLS = 80  # Along each axis.
 SHADES = 6
 FEW_ROWS = 300
+FAR_WORSE = 3  # Times the least mean miss.
 MOST_BAND_POINTS, ROWS_A_BAND_POINT, ROWS_AT_AN_END = 20, 25, 5
 
 
@@ -41,18 +42,33 @@ class Scatter(Chart):
 def fit_chart(predictions: NumericPredictions) -> Scatter:
     both = _axis_of(predictions.targets, predictions.predicted)
     diagonal = {"ideal": [(both.low, both.low), (both.high, both.high)]}
-    dots, beyond = _counted(both, both, predictions.predicted, predictions.targets)
+    dots, beyond = _counted(both, both, predictions.predicted, predictions.targets, CELLS)
     return Scatter(both, both, diagonal, dots, beyond)
 
 
 def residual_chart(predictions: NumericPredictions) -> Scatter:
-    band = _band(predictions)
-    x, y = (
-        _axis_of(predictions.predicted),
-        _axis_of(predictions.residuals, np.append(band[1:-1, 1:], 0)),
+    return _residuals_on(*_residual_axes([predictions]), predictions, CELLS)
+
+
+def comparable_residuals(variants: dict[str, NumericPredictions]) -> dict[str, Scatter]:
+    """Small charts with the same axes, which a far worse variant may not stretch."""
+    misses = {name: np.abs(own.residuals).mean() for name, own in variants.items()}
+    near = [variants[name] for name in misses if misses[name] <= FAR_WORSE * min(misses.values())]
+    x, y = _residual_axes(near)
+    return {name: _residuals_on(x, y, own, CELLS // 2) for name, own in variants.items()}
+
+
+def _residual_axes(variants: list[NumericPredictions]) -> tuple[Axis, Axis]:
+    bands = (np.append(_band(own)[1:-1, 1:], 0) for own in variants)
+    return (
+        _axis_of(*(own.predicted for own in variants)),
+        _axis_of(*(own.residuals for own in variants), *bands),
     )
-    dots, beyond = _counted(x, y, predictions.predicted, predictions.residuals)
-    at, *sides = band.T
+
+
+def _residuals_on(x: Axis, y: Axis, predictions: NumericPredictions, cells: int) -> Scatter:
+    dots, beyond = _counted(x, y, predictions.predicted, predictions.residuals, cells)
+    at, *sides = _band(predictions).T
     across = at.clip(x.low, x.high)
     lines = {"ideal": [(x.low, 0.0), (x.high, 0.0)]}
     for style, ends in zip(("low", "high"), sides, strict=True):
@@ -76,10 +92,10 @@ def _axis_of(*columns: Array) -> Axis:
 
 
 def _counted(
-    x: Axis, y: Axis, across: Array, up: Array
+    x: Axis, y: Axis, across: Array, up: Array, cells: int
 ) -> tuple[list[tuple[float, float, float]], int]:
     inside = across.clip(x.low, x.high), up.clip(y.low, y.high)
-    cells = CELLS if len(across) > FEW_ROWS else 2 * CELLS
+    cells = cells if len(across) > FEW_ROWS else 2 * cells
     counts, *edges = np.histogram2d(*inside, cells, [(x.low, x.high), (y.low, y.high)])
     xs, ys = (((each[:-1] + each[1:]) / 2).tolist() for each in edges)
     dots = [(xs[a], ys[b], float(counts[a, b])) for a, b in np.argwhere(counts)]

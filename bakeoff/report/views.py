@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from bakeoff.config import layout
+from bakeoff.config.errors import counted
 from bakeoff.config.files import read_typed
 from bakeoff.data.dataset import ValidationSummary
 from bakeoff.data.split import SplitSummary
@@ -19,11 +20,11 @@ from bakeoff.report.confusion_picture import (
 from bakeoff.report.dvc_views import curve_measure, thinned
 from bakeoff.report.examples import data_uri
 from bakeoff.report.scatter import Scatter, fit_chart, residual_chart
-from bakeoff.report.wording import value_text
+from bakeoff.report.wording import quoted, value_text
 from bakeoff.serving.cells import Array
 from bakeoff.statistics.intervals import clopper_pearson, interval
 from bakeoff.statistics.metric import Integers, Predictions, Scores
-from bakeoff.tasks.classification.calibration import calibration_error, reliability
+from bakeoff.tasks.classification.calibration import reliability
 from bakeoff.tasks.classification.metrics import ACCURACY
 from bakeoff.tasks.classification.scores import class_statistics, confusion_counts
 from bakeoff.training.results import Training
@@ -56,12 +57,13 @@ class ClassView:
     curves: dict[str, Chart]
     reliability: Chart
     calibration_error: float
-    accuracy: float
+    accuracy: float  # Of the first seed, like the recalls. It is compared with them, never shown.
     mistakes: int
     classes: list[ClassScores]
     confusions: list[tuple[str, str, int]]
-    matrix: list[list[Cell]]  # With too many classes for a table, there is a picture instead.
-    matrix_picture: str | None
+    most_confused: list[tuple[str, str, int, int]]  # Pairs that tie, with their rows each way.
+    matrix: list[list[Cell]]  # Empty with too many classes for a table.
+    matrix_picture: str
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,14 @@ class NumericView:
 VariantView = ClassView | NumericView
 
 
-def view_variant(variant: Finished, classes: list[str], units: Integers | None) -> VariantView:
+def view_variant(
+    variant: Finished, classes: list[str], units: Integers | None, confidence: float
+) -> VariantView:
     predictions, points = variant.held_out[0], thinned(variant.training.curves)
     measures = (curve_measure(classes), "loss") if points else ()
     curves = {measure: curve_chart(points, measure) for measure in measures}
     if isinstance(predictions, Predictions):
-        return _view_classes(variant.training, curves, predictions, classes, units)
+        return _view_classes(variant, curves, predictions, classes, units, confidence)
     squares = np.sort(predictions.residuals**2)[::-1]
     return NumericView(
         training=variant.training,
@@ -99,41 +103,67 @@ def view_variant(variant: Finished, classes: list[str], units: Integers | None) 
 
 
 def _view_classes(
-    training: Training,
+    variant: Finished,
     curves: dict[str, Chart],
     predictions: Predictions,
     classes: list[str],
     units: Integers | None,
+    confidence: float,
 ) -> ClassView:
     counts = confusion_counts(predictions)
     colours, few = confusion_colours(counts), len(classes) <= MOST_CLASSES_IN_ORDER
     return ClassView(
-        training=training,
+        training=variant.training,
         curves=curves,
         reliability=reliability_chart(reliability(predictions)),
-        calibration_error=calibration_error(predictions),
+        calibration_error=variant.held_out_scores["calibration_error"] or 0.0,
         accuracy=float(counts.trace() / counts.sum()),
         mistakes=int(counts.sum() - counts.trace()),
-        classes=_class_scores(counts, classes, predictions, units),
+        classes=_class_scores(counts, classes, predictions, units, confidence),
         confusions=[
             (classes[a], classes[b], rows) for a, b, rows in commonest_confusions(counts, 12)
         ],
+        most_confused=_most_confused(counts, classes),
         matrix=_matrix(counts) if few else [],
-        matrix_picture=None if few else data_uri(Image.fromarray(colours).quantize(64)),
+        matrix_picture=data_uri(Image.fromarray(colours).quantize(64)),
+    )
+
+
+def _most_confused(counts: Integers, classes: list[str]) -> list[tuple[str, str, int, int]]:
+    both_ways = np.triu(counts + counts.T, 1)
+    pairs = np.argwhere(both_ways == max(1, both_ways.max())).tolist()
+    pairs = [(a, b) if counts[a, b] >= counts[b, a] else (b, a) for a, b in pairs]
+    return [(classes[a], classes[b], int(counts[a, b]), int(counts[b, a])) for a, b in pairs]
+
+
+def confusion_text(name: str, view: ClassView) -> str:
+    """The two classes that a variant confuses most."""
+    if not view.most_confused:
+        return f"{name} confuses no classes on these rows."
+    (one, other, rows, back), *tied = view.most_confused
+    reverse = f"{back:,}" if back else "none"
+    also = f" It confuses {counted(len(tied), 'other pair')} as often." if tied else ""
+    return (
+        f"{name} most often confuses {quoted(one)} with {quoted(other)}: it takes the first for "
+        f"the second in {counted(rows, 'row')}, and the reverse in {reverse}.{also}"
     )
 
 
 def _class_scores(
-    counts: Integers, classes: list[str], predictions: Predictions, units: Integers | None
+    counts: Integers,
+    classes: list[str],
+    predictions: Predictions,
+    units: Integers | None,
+    confidence: float,
 ) -> list[ClassScores]:
     statistics, sizes = class_statistics(counts), counts.sum(axis=1).tolist()
     recalls = statistics["recall"]
 
     def recall_interval(label: int) -> tuple[float, float]:
         if units is None or not sizes[label]:
-            return clopper_pearson(int(counts[label, label]), sizes[label])
+            return clopper_pearson(int(counts[label, label]), sizes[label], confidence)
         rows = predictions.labels == label
-        return interval(ACCURACY, predictions.take(rows), units[rows])
+        return interval(ACCURACY, predictions.take(rows), units[rows], confidence)
 
     return [
         ClassScores(
@@ -159,12 +189,19 @@ def _matrix(counts: Integers) -> list[list[Cell]]:
 
 @dataclass(frozen=True)
 class DataView:
-    validation: ValidationSummary  # Without its notes.
+    version: str  # As the model card has it.
+    files: list[str]
+    validation: ValidationSummary
     notes: list[str]  # They may quote cells and name files.
     sizes: dict[str, int]  # By split.
     counts: dict[str, list[int]]  # By class, then split; the rarest first when there are many.
     largest_share: float
     quantiles: dict[str, list[str]]  # Of a numeric target, by name, then split.
+
+    def masked(self) -> "DataView":
+        """Without what may quote a cell or name a file."""
+        validation = replace(self.validation, left_out={}, notes=[], unreadable={})
+        return replace(self, files=[], validation=validation, notes=[])
 
 
 def view_data(comparison: Comparison) -> DataView:
@@ -177,7 +214,9 @@ def view_data(comparison: Comparison) -> DataView:
     listed = listing_order(counts[0, : len(classes)].tolist())
     validation = read_typed(layout.VALIDATION_SUMMARY, ValidationSummary)
     return DataView(
-        validation=replace(validation, notes=[]),
+        version=dataset.digest[:12],
+        files=dataset.files,
+        validation=validation,
         notes=validation.notes + read_typed(layout.SPLIT_SUMMARY, SplitSummary).notes,
         sizes={name: len(rows) for name, rows in parts.items()},
         counts={classes[i]: counts[:, i].tolist() for i in listed},

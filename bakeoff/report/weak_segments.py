@@ -48,15 +48,22 @@ class WeakSegments:
 
 
 def find_weak_segments(
-    schema: Schema, rows: Rows, predictions: AnyPredictions, metric: Metric, units: Array | None
+    schema: Schema,
+    rows: Rows,
+    predictions: AnyPredictions,
+    metric: Metric,
+    units: Array | None,
+    confidence: float = 0.95,
 ) -> WeakSegments:
+    """`confidence` is that of the intervals shown, not of the test."""
     units = unit_numbers(units, len(rows))
     examined, suspects = _screen(schema, rows, predictions, metric)
     found: list[Weakness] = []
     for segment in suspects:
         if any(_overlap(segment, each.segment) >= SAME_ROWS for each in found):
             continue
-        if weakness := _test(segment, predictions, metric, units, FALSE_ALARMS / examined):
+        error = FALSE_ALARMS / examined
+        if weakness := _test(segment, predictions, metric, units, error, confidence):
             found.append(weakness)
         if len(found) == MOST_SHOWN:
             break
@@ -89,7 +96,12 @@ def _screen(
 
 
 def _test(
-    segment: Segment, predictions: AnyPredictions, metric: Metric, units: Array, error: float
+    segment: Segment,
+    predictions: AnyPredictions,
+    metric: Metric,
+    units: Array,
+    error: float,
+    confidence: float,
 ) -> Weakness | None:
     labels = predictions.strata
     others = np.delete(np.arange(len(labels)), segment.members)
@@ -114,7 +126,7 @@ def _test(
     score, rest = metric.score(own), metric.score(predictions.take(others))
     if metric.merit(score) >= metric.merit(rest):
         return None
-    ends = interval(metric, own, units[segment.members])
+    ends = interval(metric, own, units[segment.members], confidence)
     return Weakness(segment, metric, score, *ends, rest, metric.as_score(outside.mean))
 
 

@@ -1,5 +1,6 @@
 """How numbers and lists are written, the same on the console, in Markdown and on the page."""
 
+from bakeoff.report.escaping import one_line
 from bakeoff.statistics.amounts import amount_text
 from bakeoff.tasks.table import METRICS
 
@@ -37,6 +38,10 @@ def size_text(size: int) -> str:
 
 def duration_text(seconds: float | None) -> str:
     return UNDEFINED if seconds is None else f"{1000 * seconds:.{2 if seconds < 0.01 else 0}f} ms"
+
+
+def quoted(text: str) -> str:
+    return f"“{one_line(text, 60)}”"
 
 
 def joined(names: list[str], most: int = 3) -> str:

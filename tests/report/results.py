@@ -1,5 +1,7 @@
 """The files that the stages before `compare` leave behind, from simulated predictions."""
 
+from dataclasses import replace
+
 import numpy as np
 from onnx import numpy_helper, parser
 
@@ -23,6 +25,7 @@ from bakeoff.training.results import (
     Metrics,
     Training,
     load_leaderboard,
+    load_training,
     save_evaluation,
     save_training,
 )
@@ -30,6 +33,7 @@ from bakeoff.training.results import (
 SCRIPT, FORMULA = "<script>x</script>", "=1+1"
 FIRST_VALUE = 700_000  # A table's first column is this plus the row's position.
 SOURCE = "private-file.csv"
+DIGEST = "0123456789abcdef" * 4
 
 
 def simulated_predictions(labels, classes, accuracy, seed):
@@ -62,7 +66,7 @@ def simulated_dataset(rows, classes, columns, image, source):
         schema,
         content,
         [source],
-        "",
+        DIGEST,
         labels,
         *[identities] * 3,
         zeros > 0,
@@ -84,8 +88,9 @@ def write_results(
     **settings,
 ):
     """The last third of the rows is for test. Text in place of an accuracy is a failure."""
-    data = {"folder": "data/raw", "train": source}
+    data = {"folder": "data/raw", "train": source} | settings.pop("data", {})
     variants = {name: {"model": "mlp"} for name in accuracies} | settings.pop("variants", {})
+    settings.setdefault("split", {"folds": folds})
     params = parse_params({"name": "flowers", "data": data, "variants": variants} | settings)
     dataset = simulated_dataset(rows, list(classes), columns, image, source)
     train, validation, test = np.array_split(np.arange(rows), 3)
@@ -117,11 +122,15 @@ def write_results(
             dataset.labels[test], len(classes), accuracy, 1000 + position
         )
         save_evaluation(name, Evaluation(held_out, tested))
-        metrics = Metrics("ok", test=summarize(tested, goal))
+        metrics = Metrics("ok", None, summarize(held_out[0], goal), summarize(tested, goal))
         write_typed(layout.VARIANT_REPORTS / name / "metrics.json", metrics)
         save_training(name, simulated_training(dataset.schema))
         store_model(layout.MODELS / name, dataset.schema, encoder, goal.positive)
     return params
+
+
+def edit_training(name, **changes):
+    save_training(name, replace(load_training(name), **changes))
 
 
 def store_model(folder, schema, encoder, positive):

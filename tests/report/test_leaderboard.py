@@ -1,13 +1,21 @@
 import numpy as np
 import pytest
+from sklearn import metrics
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.report.comparison import load_comparison
 from bakeoff.report.leaderboard import build_leaderboard, console_leaderboard, markdown_leaderboard
 from bakeoff.report.page import compare_variants
-from bakeoff.training.results import load_leaderboard
-from tests.report.results import SCRIPT, compared, write_results
+from bakeoff.report.wording import score_text
+from bakeoff.training.results import Evaluation, load_evaluation, load_leaderboard, save_evaluation
+from tests.report.results import (
+    SCRIPT,
+    compared,
+    edit_training,
+    simulated_predictions,
+    write_results,
+)
 
 METRICS = ["accuracy", "balanced_accuracy", "macro_f1", "log_loss", "roc_auc"]
 
@@ -103,3 +111,42 @@ def test_markdown_keeps_a_cause_as_text():
     html = MarkdownIt("commonmark").enable("table").render(markdown_leaderboard(board))
     assert ">a_b_</td>" in html
     assert "no class &lt;script&gt;x&lt;/script&gt; | # [a](b)" in html
+
+
+LABELS = np.repeat([0, 1], [240, 60])
+BLIND_SCORES = {
+    "accuracy": 0.8,
+    "balanced_accuracy": 0.5,
+    "macro_f1": 0.5,
+    "log_loss": metrics.log_loss(LABELS, np.full(300, 0.2)),
+    "roc_auc": 0.5,
+    "f1": metrics.f1_score(LABELS, np.ones(300)),
+    "average_precision": 0.2,
+    "cost": 0.8,  # Flagging every row is cheaper than missing a fifth of them at 10 each.
+}
+
+
+@pytest.mark.parametrize(("metric", "blind"), BLIND_SCORES.items())
+def test_the_blind_guess_is_scored_in_the_project_s_metric(metric, blind):
+    keys = {"classes": ["well", "ill"], "data": {"positive": "ill"}, "costs": {"ill": {"well": 10}}}
+    params = write_results({"a": 0.9}, metric=metric, **keys)
+    seeds = [simulated_predictions(LABELS, 2, 0.9, seed) for seed in range(2)]
+    save_evaluation("a", Evaluation(seeds, seeds[0]))
+    board = build_leaderboard(load_comparison(params))
+    assert board.baseline == pytest.approx(blind)
+    for text in (console_leaderboard(board), markdown_leaderboard(board)):
+        assert f"A blind guess scores {score_text(metric, blind)}." in text
+
+
+@pytest.mark.parametrize("order", [("blend", "a"), ("a", "blend")])
+def test_a_blend_of_one_variant_is_no_rival_to_it(order):
+    accuracies = dict.fromkeys(order, 0.9) | {"poor": 0.5}
+    params = write_results(accuracies, variants={"blend": {"model": "blend"}})
+    save_evaluation("blend", load_evaluation("a"))
+    edit_training("blend", weights={"a": 1.0, "poor": 0.0})
+    compare_variants(params)
+    board = load_leaderboard()
+    assert board.best == order[0]
+    assert "ahead of poor" in board.summary
+    assert board.summary.endswith("blend gives all its weight to a, so they count as one model.")
+    assert "Settle the tie" not in layout.REPORT.read_text()

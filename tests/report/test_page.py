@@ -101,3 +101,33 @@ def test_an_axis_encloses_any_values_with_a_few_distinct_ticks():
         scale = axis(values.tolist())
         assert -0.1 <= scale.place(values.min()) <= scale.place(values.max()) <= 100.1
         assert 2 <= len(set(scale.ticks.values())) == len(scale.ticks) <= 7
+
+
+def test_intervals_are_at_the_gate_s_confidence_and_the_first_seed_is_named():
+    def recall_ends():
+        return re.search(r'<td class="faint">(.*?) to (.*?)%', layout.REPORT.read_text()).groups()
+
+    compared({"a": 0.9})
+    usual = recall_ends()
+    assert "first seed" not in layout.REPORT.read_text()
+    compared({"a": 0.9}, repeats=2, gate={"confidence": 0.8})
+    text = layout.REPORT.read_text()
+    assert float(usual[0]) < float(recall_ends()[0]) < float(recall_ends()[1]) < float(usual[1])
+    assert "80% interval" in text and "95% interval" not in text
+    assert "those of the first seed, which is the stored model" in text
+
+
+def test_the_leader_s_most_confused_classes_are_named():
+    params = write_results({"a": 1.0})
+    evaluation = load_evaluation("a")
+    labels = evaluation.validation[0].labels
+    predicted = labels.copy()
+    for actual, called, rows in ((0, 1, 4), (2, 1, 3), (1, 2, 2)):
+        predicted[np.flatnonzero(labels == actual)[:rows]] = called
+    predictions = Predictions(labels, predicted, np.eye(3)[predicted])
+    save_evaluation("a", Evaluation([predictions], evaluation.test))
+    compare_variants(params)
+    assert (
+        "a most often confuses “rose” with “iris”: it takes the first for the second in 3 rows, "
+        "and the reverse in 2."
+    ) in layout.SHAREABLE_REPORT.read_text()

@@ -1,5 +1,6 @@
 import re
 from contextlib import chdir
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,14 @@ from PIL import Image
 from bakeoff.config import layout
 from bakeoff.config.files import read_json
 from bakeoff.data.split import load_split
+from bakeoff.params import load_params
+from bakeoff.report.advice import next_steps
 from bakeoff.report.charts import amount_axis
-from bakeoff.report.leaderboard import console_leaderboard
+from bakeoff.report.comparison import load_comparison
+from bakeoff.report.leaderboard import build_leaderboard, console_leaderboard
 from bakeoff.report.residual_picture import draw_residuals
-from bakeoff.report.scatter import CELLS, fit_chart, residual_chart
+from bakeoff.report.scatter import CELLS, comparable_residuals, fit_chart, residual_chart
+from bakeoff.report.views import view_variant
 from bakeoff.report.weak_segments import find_weak_segments
 from bakeoff.statistics.metric import NumericPredictions
 from bakeoff.tasks.table import METRICS
@@ -21,6 +26,7 @@ from bakeoff.tracking.card import model_card
 from bakeoff.training.results import load_evaluation, load_leaderboard, load_metrics, load_training
 from tests.report.numeric_results import compare_houses, houses
 from tests.report.results import SCRIPT, SOURCE
+from tests.report.test_advice import follow
 from tests.report.test_browser import check_page
 from tests.report.test_leader import section
 from tests.workloads import dataset_of
@@ -84,7 +90,35 @@ def test_dvc_s_files_and_the_picture_are_written(results):
 
 
 def test_the_page_fits_a_phone_and_keeps_text_as_text(results, browser):
-    assert SCRIPT in check_page(browser, layout.REPORT)
+    text = check_page(browser, layout.REPORT)
+    assert SCRIPT in text
+    assert "label, a number." in text
+    assert f"Always guessing the mean scores {load_leaderboard().baseline:,.0f} RMSE" in text
+    assert "Residuals side by side" in text
+
+
+def test_the_blind_guess_is_the_mean_or_the_median(results):
+    actual = load_evaluation("line").validation[0].targets
+    assert load_leaderboard().baseline == pytest.approx(actual.std())
+    board = build_leaderboard(load_comparison(load_params().model_copy(update={"metric": "mae"})))
+    assert board.baseline == pytest.approx(np.abs(actual - np.median(actual)).mean())
+
+
+def test_a_few_large_misses_call_for_mae(results):
+    params = load_params()
+    view = view_variant(load_comparison(params).finished["line"], [], None, 0.95)
+    steps = next_steps(params, load_leaderboard(), replace(view, worst_share=0.9), 0)
+    assert follow(params, steps) == {"metric"}
+
+
+def test_residuals_share_axes_that_a_wild_variant_does_not_stretch(rng):
+    actual, noise = rng.normal(size=(2, 1000))
+    sizes = {"good": 1, "fair": 2, "wild": 1000}
+    charts = comparable_residuals(
+        {name: predictions_of(actual, actual + size * noise) for name, size in sizes.items()}
+    )
+    assert all((own.x, own.y) == (charts["good"].x, charts["good"].y) for own in charts.values())
+    assert charts["good"].beyond == charts["fair"].beyond == 0 < charts["wild"].beyond
 
 
 def test_tiny_scores_keep_their_digits(tmp_path):
