@@ -55,7 +55,7 @@ DOTS = {
             "field": "rows",
             "type": "quantitative",
             "scale": {"type": "symlog", "range": [0.45, 1]},
-            "legend": {"tickMinStep": 1, "format": ",d"},
+            "legend": None,  # It would show fractions of a row. The tooltip has the count.
         },
     },
 }

@@ -79,6 +79,7 @@ def test_no_table_is_cut_off_at_1280_or_1920_px(browser, classes):
         classes=[f"Chinstrap penguin (Pygoscelis antarctica) {i}" for i in range(classes)],
         columns=[LONG, "MEASUREMENTS", *(f"Culmen Length (mm) {i}" for i in range(7))],
         source="exports/2024/palmer-station-penguins-raw.csv",
+        rows=300,
     )
     assert "Most confident mistakes" in check_page(browser, layout.REPORT)
 
