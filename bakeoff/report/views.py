@@ -131,8 +131,8 @@ def _view_classes(
 
 def _most_confused(counts: Integers, classes: list[str]) -> list[tuple[str, str, int, int]]:
     both_ways = np.triu(counts + counts.T, 1)
-    pairs = np.argwhere(both_ways == max(1, both_ways.max())).tolist()
-    pairs = [(a, b) if counts[a, b] >= counts[b, a] else (b, a) for a, b in pairs]
+    cells = np.argwhere(both_ways == max(1, both_ways.max())).tolist()
+    pairs = [(a, b) if counts[a, b] >= counts[b, a] else (b, a) for a, b in cells]
     return [(classes[a], classes[b], int(counts[a, b]), int(counts[b, a])) for a, b in pairs]
 
 
