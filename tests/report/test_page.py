@@ -103,6 +103,7 @@ def test_an_axis_encloses_any_values_with_a_few_distinct_ticks():
         assert 2 <= len(set(scale.ticks.values())) == len(scale.ticks) <= 7
 
 
+@pytest.mark.slow
 def test_intervals_are_at_the_gate_s_confidence_and_the_first_seed_is_named():
     def recall_ends():
         return re.search(r'<td class="faint">(.*?) to (.*?)%', layout.REPORT.read_text()).groups()

@@ -23,6 +23,7 @@ from bakeoff.statistics.metric import NumericPredictions
 from bakeoff.tasks.table import METRICS
 from bakeoff.tracking.artifacts import artifacts_of
 from bakeoff.tracking.card import model_card
+from bakeoff.tracking.lineage import Lineage
 from bakeoff.training.results import load_evaluation, load_leaderboard, load_metrics, load_training
 from tests.report.numeric_results import compare_houses, houses
 from tests.report.results import SCRIPT, SOURCE
@@ -50,7 +51,8 @@ def predictions_of(actual, predicted):
 
 def test_no_sentence_speaks_of_classes(results):
     page = re.sub(r"<style>.*?</style>|<[^>]*>", " ", layout.REPORT.read_text(), flags=re.S)
-    for text in (page, console_leaderboard(load_leaderboard()), model_card("line")):
+    card = model_card(load_params(), Lineage("line"))
+    for text in (page, console_leaderboard(load_leaderboard()), card):
         assert not re.findall("(?i)class|accura|probab|recall|threshold|confus|calibrat", text)
         assert f"{load_metrics('line').test['rmse']:,.0f}" in text
         assert ("target's logarithm" in text.replace("&#39;", "'")) != text.startswith("Ranked")
