@@ -9,12 +9,12 @@ from pathlib import Path
 
 from bakeoff.cli.describing import describe_decision, describe_lineage, describe_status
 from bakeoff.config.errors import UserError
+from bakeoff.config.escaping import markdown_text, one_line
 from bakeoff.config.process import note, treat_signals_as_ctrl_c
 from bakeoff.params import load_params
 from bakeoff.project import api
 from bakeoff.project.api import Project
 from bakeoff.promotion.decisions import champion_of, headline
-from bakeoff.report.escaping import markdown_text, one_line
 
 DATA_KEYS = (
     "validation",

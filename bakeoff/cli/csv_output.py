@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bakeoff.config.errors import UserError
+from bakeoff.config.escaping import as_text_cell
 from bakeoff.data.reading.idx import labels_file
 from bakeoff.data.reading.source import PARQUET, WORKBOOKS, Source, find_source
 from bakeoff.project.prediction.batches import predict_files
 from bakeoff.project.prediction.models import opened_model
 from bakeoff.project.prediction.unreadable import Columns
-from bakeoff.report.escaping import as_text_cell
 from bakeoff.serving.cells import Array
 
 

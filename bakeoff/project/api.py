@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from bakeoff.config import layout, process
 from bakeoff.config.errors import UserError
+from bakeoff.config.escaping import one_line
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -177,6 +178,4 @@ def load(source: Place = ".", variant: str | None = None) -> "Model":
 
 
 def _reason(text: str | None) -> str | None:
-    from bakeoff.report.escaping import one_line
-
     return text and one_line(text, most=400)

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from bakeoff.config.errors import UserError
+from bakeoff.config.escaping import markdown_text
 from bakeoff.config.files import files_in
 from bakeoff.config.process import note
 from bakeoff.config.sections import read_yaml
 from bakeoff.params import Params
 from bakeoff.project.api import Project
 from bakeoff.promotion.decisions import Decision, gain_texts, headline
-from bakeoff.report.escaping import markdown_text
 from bakeoff.report.leaderboard import markdown_leaderboard
 from bakeoff.tracking.location import find_store
 from bakeoff.training.results import load_leaderboard

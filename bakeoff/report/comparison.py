@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
+from bakeoff.config.escaping import one_line
 from bakeoff.data.dataset import Dataset, load_dataset
 from bakeoff.data.split import Split, load_split
 from bakeoff.params import Params
-from bakeoff.report.escaping import one_line
 from bakeoff.statistics.metric import AnyPredictions, Scores
 from bakeoff.tasks.goal import Goal
 from bakeoff.training.model_folder import graph_bytes

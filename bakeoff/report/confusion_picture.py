@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from bakeoff.config import layout
-from bakeoff.report.escaping import one_line
+from bakeoff.config.escaping import one_line
 from bakeoff.training.results import load_confusion
 
 PAPER, RIGHT, WRONG = (246, 247, 249), (31, 95, 168), (194, 84, 24)

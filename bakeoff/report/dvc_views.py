@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bakeoff.config import layout
+from bakeoff.config.escaping import plot_text
 from bakeoff.config.files import write_json
 from bakeoff.report.comparison import Comparison
-from bakeoff.report.escaping import plot_text
 from bakeoff.report.scatter import fit_chart
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks.classification.scores import confusion_counts

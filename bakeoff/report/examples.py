@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from bakeoff.config import layout
+from bakeoff.config.escaping import as_text_cell
 from bakeoff.data.dataset import Dataset
 from bakeoff.report.comparison import Comparison
-from bakeoff.report.escaping import as_text_cell
 from bakeoff.report.wording import value_text
 from bakeoff.serving.cells import Array
 from bakeoff.serving.explanation import cell_texts

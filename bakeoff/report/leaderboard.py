@@ -4,9 +4,9 @@ import textwrap
 from dataclasses import asdict, replace
 
 from bakeoff.config.errors import counted
+from bakeoff.config.escaping import markdown_text, one_line
 from bakeoff.data.units import independent_units
 from bakeoff.report.comparison import Comparison
-from bakeoff.report.escaping import markdown_text, one_line
 from bakeoff.report.wording import (
     difference_text,
     duration_text,

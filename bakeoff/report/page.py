@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bakeoff.config import layout
 from bakeoff.config.errors import counted
+from bakeoff.config.escaping import one_line
 from bakeoff.config.files import mark_generated, write_typed
 from bakeoff.data.units import independent_units
 from bakeoff.params import Params
@@ -14,7 +15,6 @@ from bakeoff.report import charts, wording
 from bakeoff.report.advice import can_add_folds, next_steps
 from bakeoff.report.comparison import Comparison, load_comparison
 from bakeoff.report.dvc_views import write_plots, write_scores
-from bakeoff.report.escaping import one_line
 from bakeoff.report.examples import Suspects, collect_examples, find_suspects, write_suspects
 from bakeoff.report.leader import view_leader
 from bakeoff.report.leaderboard import (

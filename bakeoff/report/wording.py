@@ -1,6 +1,6 @@
 """How numbers and lists are written, the same on the console, in Markdown and on the page."""
 
-from bakeoff.report.escaping import one_line
+from bakeoff.config.escaping import one_line
 from bakeoff.statistics.amounts import amount_text
 from bakeoff.tasks.table import METRICS
 
@@ -13,9 +13,7 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 def score_text(metric: str, score: float | None, like: float | None = None) -> str:
     """A score in the target's unit gets the digits of `like`."""
-    if score is None or METRICS[metric].in_percent:
-        return percent(score, 2)
-    return METRICS[metric].text(score, like)
+    return UNDEFINED if score is None else METRICS[metric].shown(score, like)
 
 
 def difference_text(

@@ -1,6 +1,6 @@
 import pytest
 
-from bakeoff.report.escaping import as_text_cell
+from bakeoff.config.escaping import as_text_cell
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1x", "-"])

@@ -2,7 +2,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bakeoff.report.escaping import markdown_text, one_line, plot_text
+from bakeoff.config.escaping import markdown_text, one_line, plot_text
 
 PIECES = [*"\\`*_[]()|~#$!<>&;:-+=.@/ \n1a", "&lt;", "http://", "www.", "<b>", "---", "1. "]
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
