@@ -15,7 +15,8 @@ from bakeoff.estimators.graphs import join
 from bakeoff.estimators.variants import check_suits
 from bakeoff.params import parse_params
 from bakeoff.serving.cells import hash_texts
-from bakeoff.serving.schema import Schema, numeric_rows, parse_table
+from bakeoff.serving.parsing import parse_table
+from bakeoff.serving.schema import Schema, numeric_rows
 from bakeoff.serving.session import open_session
 from bakeoff.tasks.goal import Goal
 from bakeoff.tasks.regression.quantiles import quantile_bins

@@ -26,7 +26,7 @@ class Dataset:
     files: list[str]  # Relative to `data.folder`.
     digest: str  # Of the rows' contents and labels, whatever their order and file format.
     labels: Array  # Positions in `schema.classes`; for regression, a few quantile bins of `values`.
-    identities: Array  # uint64; see `serving.schema.identities`.
+    identities: Array  # uint64; see `serving.fingerprints.identities`.
     split_keys: Array  # Equal just where `identities` are; see `identity.split_prints`.
     units: Array  # uint64, equal for the rows that belong together; see `units.with_units`.
     supplied_test: Array  # Whether the row came from `data.test`.

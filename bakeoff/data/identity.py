@@ -9,7 +9,8 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.links import association, components, equal_pairs
 from bakeoff.serving.cells import Array, as_text, hash_each, hash_texts, loose, mix
 from bakeoff.serving.columns.picture import DIGEST
-from bakeoff.serving.schema import Rows, Schema, fingerprints, identifying, identities
+from bakeoff.serving.fingerprints import fingerprints, identifying, identities
+from bakeoff.serving.schema import Rows, Schema
 
 
 def identified(dataset: Dataset) -> Dataset:

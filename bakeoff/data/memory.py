@@ -9,9 +9,9 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.near_copies import column_parts, typical_distance
 from bakeoff.data.text_copies import remember_texts
 from bakeoff.serving.cells import Array
+from bakeoff.serving.fingerprints import identifying
 from bakeoff.serving.likeness import Sketch, kinds_of, part_prints
 from bakeoff.serving.memory import RARELY, Memory, View, view_hashes
-from bakeoff.serving.schema import identifying
 
 MOST_HASHES = 6_000_000  # For views of each sort: the model has to carry them.
 

@@ -8,8 +8,9 @@ import numpy as np
 from .cells import Array, InputError, Locate, Warn
 from .columns.picture import as_picture_table, with_paths
 from .encoder import Encoder
+from .parsing import parse_table
 from .pictures import Picture, decoding, parse_picture, picture_of
-from .schema import Rows, Schema, numeric_rows, parse_table
+from .schema import Rows, Schema, numeric_rows
 
 
 def as_rows(

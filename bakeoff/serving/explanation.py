@@ -15,7 +15,7 @@ import numpy as np
 
 from .cells import Array, InputError
 from .columns import COLUMN_TYPES
-from .columns.column_type import CELLS_A_BATCH
+from .columns.column_type import CELLS_A_BATCH, factorize
 from .encoder import Encoder
 from .schema import Rows, Schema
 from .typical import shuffles, typical_rows
@@ -81,8 +81,7 @@ class Explainer:
     def _score_texts(self, row: Rows, column: int, output: int, texts: list[str]) -> Array:
         """The row with each of these in one of its coded columns."""
         rows, levels = row.take(np.zeros(len(texts), int)), list(row.levels)
-        levels[column] = sorted({"", *texts})
-        rows.codes[:, column] = list(map(levels[column].index, texts))
+        rows.codes[:, column], levels[column] = factorize(texts)
         return self._score(replace(rows, levels=levels))[:, output]
 
     def effects(self, row: Rows, output: int) -> Array:

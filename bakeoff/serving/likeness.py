@@ -9,7 +9,8 @@ import numpy as np
 from .cells import Array, hash_texts, loose, mix
 from .columns.column_type import CELLS_IN_CACHE
 from .columns.picture import COLOURS, colours
-from .schema import Rows, Schema, cell_hashes, fingerprints
+from .fingerprints import cell_hashes, fingerprints
+from .schema import Rows, Schema
 
 DIMENSIONS = 32
 GLANCE = 20_000

@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 
 from .cells import Array, mix
+from .fingerprints import identifying
 from .likeness import Sketch, grid_cells, kinds_of, part_prints
-from .schema import Rows, Schema, identifying
+from .schema import Rows, Schema
 from .shingles import Signatures
 
 RARELY = 0.02

@@ -17,11 +17,13 @@ from .drift import DriftColumns
 from .embedding import FOLDER, Backbone, Embed, Embedder
 from .encoder import Encoder
 from .explanation import Explainer
+from .fingerprints import fingerprints, identities
 from .inputs import feeds
 from .memory import Memory, among
 from .numeric_output import NAMES, NumericOutput
+from .parsing import parse_table
 from .pictures import parse_picture
-from .schema import Rows, Schema, fingerprints, identities, numeric_rows, parse_table
+from .schema import Rows, Schema, numeric_rows
 from .session import open_session
 from .spelling import Spelling
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from bakeoff.estimators.base import Workload
 from bakeoff.serving.cells import Array
+from bakeoff.serving.fingerprints import occurrence_numbers
 from bakeoff.serving.model import Output
 from bakeoff.serving.schema import Rows, numeric_rows
 from bakeoff.tasks.table import task_of
@@ -108,10 +109,7 @@ def plan_probes(workload: Workload) -> Probes:
 
 def _thinned(rows: Array, labels: Array, strides: Array) -> Array:
     own = labels[rows]
-    order = np.argsort(own, kind="stable")
-    place_in_class = np.empty(len(rows), np.intp)
-    place_in_class[order] = np.arange(len(rows)) - np.searchsorted(own[order], own[order])
-    return np.asarray(rows[place_in_class % strides[own] == 0])
+    return np.asarray(rows[occurrence_numbers(own) % strides[own] == 0])
 
 
 def _moved(rows: Rows, shape: list[int], distance: int) -> Rows:

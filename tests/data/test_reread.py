@@ -5,7 +5,7 @@ import pytest
 
 from bakeoff.config.errors import UserError
 from bakeoff.data.reread import reread
-from bakeoff.serving.schema import fingerprints
+from bakeoff.serving.fingerprints import fingerprints
 from tests.data.samples import (
     digits,
     inspected,

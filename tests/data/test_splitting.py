@@ -14,7 +14,8 @@ from bakeoff.data.split import SplitSummary, load_split, make_split, split_data
 from bakeoff.data.units import with_units
 from bakeoff.params import load_params
 from bakeoff.serving.cells import hash_texts
-from bakeoff.serving.schema import Rows, Schema, fingerprints, identities
+from bakeoff.serving.fingerprints import fingerprints, identities
+from bakeoff.serving.schema import Rows, Schema
 from tests.projects import write_params
 
 

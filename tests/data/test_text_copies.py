@@ -4,7 +4,7 @@ import pytest
 
 from bakeoff.data.memory import remember
 from bakeoff.serving.memory import Memory
-from bakeoff.serving.schema import parse_table
+from bakeoff.serving.parsing import parse_table
 from tests.data.samples import inspected, write
 from tests.texts import HAN, LATIN, THAI, messages, texts
 

@@ -21,8 +21,8 @@ from bakeoff.data.validation.contract import load_contract
 from bakeoff.data.validation.inspection import inspect_data
 from bakeoff.params import load_params
 from bakeoff.serving.cells import hash_texts
+from bakeoff.serving.fingerprints import fingerprints
 from bakeoff.serving.loading import load_model
-from bakeoff.serving.schema import fingerprints
 from bakeoff.tracking.packaging import save_model
 from tests.data.samples import inspected, values_of
 from tests.driving import edit_params

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bakeoff.data.normalize import fit_encoder
-from bakeoff.serving.schema import fingerprints
+from bakeoff.serving.fingerprints import fingerprints
 from tests.workloads import dataset_of
 
 NUMBERS = st.floats(-(2.0**100), 2.0**100, width=32) | st.just(np.nan)

@@ -5,7 +5,7 @@ import pytest
 from bakeoff.data.normalize import fit_encoder
 from bakeoff.serving.columns import text
 from bakeoff.serving.drift import DriftCheck
-from bakeoff.serving.schema import parse_table
+from bakeoff.serving.parsing import parse_table
 from tests.texts import LATIN, texts
 from tests.workloads import dataset_of
 

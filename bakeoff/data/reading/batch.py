@@ -65,13 +65,12 @@ def options_of(data: DataParams, text: Collection[str] = ()) -> Options:
 
 
 def text_columns(schema: Schema) -> list[str]:
-    # An older model's own `Schema` has `task`, but no `is_regression`.
-    label = None if schema.task == "regression" else schema.target
+    label = None if schema.is_regression else schema.target
     return [*schema.not_numbers, *filter(None, [label, schema.group, schema.id])]
 
 
 def number_columns(schema: Schema) -> list[str]:
-    target = [schema.target] if schema.task == "regression" and schema.target else []
+    target = [schema.target] if schema.is_regression and schema.target else []
     return schema.named("number") + target
 
 

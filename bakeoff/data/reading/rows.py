@@ -11,7 +11,8 @@ from bakeoff.serving.cells import Array, CellError, as_text, distinct_texts, has
 from bakeoff.serving.columns.category import MISSING_LEVELS
 from bakeoff.serving.columns.number import Number
 from bakeoff.serving.numerals import read_numbers
-from bakeoff.serving.schema import Rows, Schema, numeric_rows, parse_table
+from bakeoff.serving.parsing import parse_table
+from bakeoff.serving.schema import Rows, Schema, numeric_rows
 from bakeoff.serving.spelling import PLAIN
 
 

@@ -18,6 +18,7 @@ from bakeoff.config.sections import Section, known_name, read_yaml, validated
 from bakeoff.serving.columns import COLUMN_TYPES
 from bakeoff.serving.spelling import SEVERAL, Spelling
 
+Expectation = dict[str, Any]  # Its `type`, and the arguments that Great Expectations takes for it.
 Sizes = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 
 
@@ -85,7 +86,7 @@ class Contract(Section):
     target: NumberTerms = NumberTerms()  # For regression.
     pixels: PixelTerms | None = None
     columns: dict[str, Column] = Field(default_factory=dict)
-    expectations: list[dict[str, Any]] = Field(default_factory=list)
+    expectations: list[Expectation] = Field(default_factory=list)
 
     def of_target(self, name: str) -> Contract:
         """With the target's terms as those of the only column."""
@@ -100,7 +101,7 @@ def load_contract(path: Path = layout.CONTRACT) -> Contract:
     return validated(Contract, content, str(path))
 
 
-def columns_named_by(expectation: dict[str, Any]) -> list[str] | None:
+def columns_named_by(expectation: Expectation) -> list[str] | None:
     """The columns that a user's expectation reads; None if it may read any."""
     names = [expectation[key] for key in ("column", "column_A", "column_B") if key in expectation]
     names += expectation.get("column_list") or []

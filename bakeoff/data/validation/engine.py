@@ -3,6 +3,7 @@
 import functools
 import json
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +14,7 @@ from bakeoff.config import layout
 from bakeoff.config.errors import UserError, did_you_mean
 from bakeoff.config.process import go_offline
 from bakeoff.config.progress import prepare_progress_bars
-
-Expectation = dict[str, Any]  # Its `type`, and its arguments.
+from bakeoff.data.validation.contract import Expectation
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,16 @@ class CheckResult:
     rows: list[int]  # Those that failed, if the expectation is about rows.
     observed: str  # What was found, or what went wrong.
     record: dict[str, Any]  # Great Expectations' own result, without ids and long lists.
+
+
+Explain = Callable[[CheckResult], list[str]]  # From a failure to the lines that the user reads.
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    table: Any
+    checks: list[tuple[Expectation, Explain]]
 
 
 @functools.cache

@@ -11,7 +11,8 @@ from bakeoff.config.errors import UserError, listed
 from bakeoff.serving.cells import Array, InputError, mix
 from bakeoff.serving.columns.category import level_key
 from bakeoff.serving.derivation import Function
-from bakeoff.serving.schema import Schema, parse_derived
+from bakeoff.serving.parsing import parse_derived
+from bakeoff.serving.schema import Schema
 
 SAMPLE = 300
 MOST_SINGLE_ROWS = 100

@@ -22,7 +22,7 @@ from bakeoff.data.validation.leaks import GLANCE, LABEL_COPY, find_leaks
 from bakeoff.data.validation.learning import Marks, first_spellings, marks_used, with_marks
 from bakeoff.data.validation.plan import Plan
 from bakeoff.serving.cells import InputError
-from bakeoff.serving.columns.category import LARGEST_VOCABULARY, TRUTHS, resemblance
+from bakeoff.serving.columns.category import LARGEST_VOCABULARY, TRUTHS, is_decimal, resemblance
 from bakeoff.serving.schema import Rows, Schema, gather
 
 THE_LABEL = "it is the label, which is unknown at the time of prediction. Use other columns."
@@ -41,7 +41,7 @@ class Inputs:
         alike = defaultdict(list)
         for code in np.argsort(-np.bincount(self.rows.codes[:, at]), kind="stable"):
             level = levels[code]
-            if level.lower() in TRUTHS or level.lstrip("-").replace(".", "", 1).isdecimal():
+            if level.lower() in TRUTHS or is_decimal(level):
                 alike[resemblance(level)].append(level)
         changed = [own for key, own in alike.items() if own != [key]]
         return sorted(chain.from_iterable(changed[:LARGEST_VOCABULARY]))

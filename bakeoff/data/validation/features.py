@@ -20,7 +20,8 @@ from bakeoff.data.validation.leaks import find_leaks
 from bakeoff.data.validation.plan import Plan
 from bakeoff.serving.cells import InputError, loose
 from bakeoff.serving.derivation import Derivation, Function
-from bakeoff.serving.schema import Rows, Schema, function_table, gather, parse_derived
+from bakeoff.serving.parsing import function_table, parse_derived
+from bakeoff.serving.schema import Rows, Schema, gather
 
 # By what pandas infers. All else is a category, or text.
 NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "timedelta64")

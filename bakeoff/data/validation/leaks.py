@@ -9,8 +9,8 @@ from bakeoff.config.errors import listed
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.validation import numeric_leaks
 from bakeoff.serving.cells import Array
+from bakeoff.serving.fingerprints import fingerprints
 from bakeoff.serving.numerals import is_numeral
-from bakeoff.serving.schema import fingerprints
 
 ENOUGH_ROWS = 20  # In fewer, any column may look like an id.
 GLANCE = 2_000

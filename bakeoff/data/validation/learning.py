@@ -12,7 +12,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading.batch import Batch, Dialect, find_name
 from bakeoff.data.validation.contract import Contract
 from bakeoff.serving.cells import Array, distinct_texts, tidy
-from bakeoff.serving.columns.category import caseless, level_key, resemblance
+from bakeoff.serving.columns.category import caseless, is_decimal, level_key, resemblance
 from bakeoff.serving.columns.number import sorted_sizes
 from bakeoff.serving.schema import Schema
 from bakeoff.serving.spelling import IN_DOUBT, PLAIN, Spelling
@@ -195,6 +195,6 @@ def _twins(levels: list[str]) -> list[str]:
     """Codes that would become the same number."""
     alike = defaultdict(list)
     for level in levels:
-        if level.lstrip("-").replace(".", "", 1).isdecimal():
+        if is_decimal(level):
             alike[resemblance(level)].append(level)
     return [level for twins in alike.values() if len(twins) > 1 for level in twins]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bakeoff.data.reading.batch import Batch
 from bakeoff.data.reading.rows import needed_column
-from bakeoff.data.validation.contract import columns_named_by
+from bakeoff.data.validation.contract import Expectation, columns_named_by
 from bakeoff.serving.cells import MISSING
 from bakeoff.serving.columns.category import MISSING_LEVELS
 from bakeoff.serving.columns.date import Date
@@ -72,7 +72,7 @@ def as_loaded(texts: Any) -> Any:
     return numbers if keeps_all and not filled.str.match("0[0-9]").any() else texts
 
 
-def reads_text(expectation: dict[str, Any], written: Any) -> bool:
+def reads_text(expectation: Expectation, written: Any) -> bool:
     """Whether it treats its columns as text, by a pattern or by values in quotes."""
     names = [name for name in columns_named_by(expectation) or () if name in written]
     values = expectation.get("value_set")
@@ -81,7 +81,7 @@ def reads_text(expectation: dict[str, Any], written: Any) -> bool:
     return bool(about_text and names and all(written[name].dtype.kind == "O" for name in names))
 
 
-def with_datetimes(expectation: dict[str, Any]) -> dict[str, Any]:
+def with_datetimes(expectation: Expectation) -> Expectation:
     """YAML reads 2024-01-05 as a date, which pandas does not compare with its times."""
 
     def converted(value: Any) -> Any:

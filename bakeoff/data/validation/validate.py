@@ -9,9 +9,9 @@ from bakeoff.config.process import note
 from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import ValidationSummary, save_dataset
 from bakeoff.data.validation.contract import load_contract
-from bakeoff.data.validation.engine import run_suite
+from bakeoff.data.validation.engine import Suite, run_suite
 from bakeoff.data.validation.inspection import inspect_data
-from bakeoff.data.validation.suite import Suite, suites_for
+from bakeoff.data.validation.suite import suites_for
 
 
 def validate_data(data: DataParams) -> None:
@@ -23,7 +23,7 @@ def validate_data(data: DataParams) -> None:
     chosen = [choice.sentence(key) for key, choice in inspection.chosen.items()]
     summary = ValidationSummary(
         rows=len(dataset.rows),
-        columns=dataset.rows.numbers.shape[1] + dataset.rows.codes.shape[1],
+        columns=dataset.rows.width,
         files=len(dataset.files),
         expectations=sum(map(len, records.values())),
         success=not faults,

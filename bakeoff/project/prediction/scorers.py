@@ -99,7 +99,7 @@ Scorer = ClassScorer | NumericScorer
 
 
 def scorer_for(params: Params, model: Model) -> Scorer:
-    return NumericScorer(model) if model.schema.task == "regression" else ClassScorer(params, model)
+    return NumericScorer(model) if model.schema.is_regression else ClassScorer(params, model)
 
 
 def _line(metric: Metric, predictions: AnyPredictions, units: Array) -> str:

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..cells import MISSING, Array, InputError, Locate, Warn, hash_texts, loose, tidy
+from ..cells import MISSING, Array, InputError, Locate, Warn, loose, tidy
 from ..spelling import Spelling
-from .column_type import Block, ColumnType, Features, Parsed
+from .column_type import Block, ColumnType, Features, Parsed, factorize, hash_levels
 
 LARGEST_VOCABULARY = 1000
 MISSING_LEVELS = MISSING - {"none"}  # Among categories, "none" is a value.
@@ -44,14 +44,12 @@ class Category(ColumnType):
                     texts[code] = texts[code].removesuffix(".0")
         stated = set(spelling.levels)
         texts = ["" if t.casefold() in MISSING_LEVELS and t not in stated else t for t in texts]
-        levels = sorted({"", *texts})
-        position = {level: index for index, level in enumerate(levels)}
-        return Parsed(np.array([position[text] for text in (*texts, "")], np.int32)[codes], levels)
+        positions, levels = factorize([*texts, ""])  # The last is for pandas's code -1.
+        return Parsed(positions[codes], levels)
 
     @staticmethod
     def exact(block: Block) -> Array:
-        hashes = [hash_texts([level_key(level) for level in levels]) for levels in block.levels]
-        return np.stack([own[codes] for own, codes in zip(hashes, block.values.T, strict=True)], 1)
+        return hash_levels(block, level_key)
 
     @staticmethod
     def show(value: Any, levels: list[str]) -> str:
@@ -105,6 +103,10 @@ def level_key(level: str) -> str:
     """Equal for one level in another letter case, as a float, or as a bit for true or false."""
     key = caseless(level)
     return TRUTHS.get(key) or (key[:-2] if key.endswith(".0") and _NUMERAL(key) else key)
+
+
+def is_decimal(level: str) -> bool:
+    return level.lstrip("-").replace(".", "", 1).isdecimal()
 
 
 def resemblance(level: str) -> str:

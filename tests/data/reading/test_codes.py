@@ -6,7 +6,7 @@ import pytest
 
 from bakeoff.data.normalize import fit_encoder
 from bakeoff.project.creation.drafts import draft_contract
-from bakeoff.serving.schema import parse_table
+from bakeoff.serving.parsing import parse_table
 from tests.data.samples import column_of, inspected, write
 from tests.projects import flowers
 

@@ -9,7 +9,7 @@ import pytest
 from bakeoff.data.normalize import fit_encoder
 from bakeoff.data.reading import delimited
 from bakeoff.project.creation.drafts import draft_contract
-from bakeoff.serving.schema import parse_table
+from bakeoff.serving.parsing import parse_table
 from tests.data.samples import column_of, inspected, read_for, values_of, write
 
 DAYS = pd.date_range("2024-01-01 09:30", periods=40, freq="9D")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bakeoff.project.creation.drafts import draft_contract
-from bakeoff.serving.schema import parse_table
+from bakeoff.serving.parsing import parse_table
 from tests.data.samples import column_of, inspected, read_for, values_of, write
 from tests.projects import flowers
 

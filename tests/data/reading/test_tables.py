@@ -11,7 +11,7 @@ from bakeoff.data.reading.batch import Options, options_for
 from bakeoff.data.reading.read import read_batches
 from bakeoff.data.reading.source import find_source
 from bakeoff.data.reading.type_inference import sample
-from bakeoff.serving.schema import parse_table
+from bakeoff.serving.parsing import parse_table
 from tests.data.samples import column_of, digits, inspected, pixel_table, with_cell, write
 from tests.projects import flowers
 

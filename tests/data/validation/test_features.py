@@ -8,7 +8,7 @@ from bakeoff.config.sections import SplitParams
 from bakeoff.data.split import make_split
 from bakeoff.data.units import seeded_order
 from bakeoff.data.validation.inspection import inspect_data
-from bakeoff.serving.schema import parse_table
+from bakeoff.serving.parsing import parse_table
 from tests.data.samples import (
     digits,
     inspected,
