@@ -51,8 +51,13 @@ class Workload:
     fold_encoders: list[Encoder]
     threads: int
     goal: Goal = field(default_factory=Goal)
-    # Those found so far, by their settings: a cluster's workers lack the files to find them by.
+    # Prepared backbones, by their settings. A cluster's workers lack the files to prepare them.
     backbones: dict[str, dict[str, Backbone]] = field(default_factory=dict)
+
+    def final_fit_data(self, seed: int = 0) -> "FitData":
+        """All training rows, with the exported model's encoder and no validation rows."""
+        train = self.split.train
+        return FitData(self.dataset, self.final_encoder, train, train[:0], seed)
 
 
 @dataclass(frozen=True)
@@ -159,7 +164,7 @@ class Estimator(ABC):
 
     device = "CPU"  # Where it trains, as `Training.device` says it.
     warning: str | None = None  # About that device.
-    is_serial = False  # Its fits use one thread, and several may run in one process at once.
+    fits_in_threads = False  # Whether each fit uses one thread, and several may share a process.
 
     @abstractmethod
     def fit(self, data: FitData) -> None: ...

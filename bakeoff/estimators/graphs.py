@@ -141,16 +141,20 @@ def side_by_side(members: Sequence[ModelProto]) -> tuple[Graph, list[str]]:
 
 
 def sklearn_to_onnx(fitted: Any, form: str) -> ModelProto:
+    """A classifier's probabilities, from this form of the encoder. For added estimators."""
+    model = run_skl2onnx(fitted, form, fitted.n_features_in_, {"zipmap": False})
+    del model.graph.output[0]  # The label, which serving decides.
+    return model
+
+
+def run_skl2onnx(fitted: Any, input_name: str, width: int, options: dict[Any, Any]) -> ModelProto:
     # skl2onnx imports a switch that scikit-learn no longer needs, and warns of.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         from skl2onnx import to_onnx
         from skl2onnx.common.data_types import FloatTensorType
 
-    inputs = [(form, FloatTensorType([None, fitted.n_features_in_]))]
-    model: ModelProto = to_onnx(
-        fitted, initial_types=inputs, target_opset=OPSETS, options={"zipmap": False}
-    )
-    del model.graph.output[0]  # The label, which serving decides.
+    inputs = [(input_name, FloatTensorType([None, width]))]
+    model: ModelProto = to_onnx(fitted, initial_types=inputs, target_opset=OPSETS, options=options)
     return model
 
 

@@ -32,7 +32,8 @@ class LinearEstimator(base.Estimator):
         self._settings, self._l2 = settings, l2
         backbones, threads = settings.backbones(workload), workload.threads
         self._embedders = {name: CachedEmbedder.of(own, threads) for name, own in backbones.items()}
-        self.is_serial = bool(backbones or workload.final_encoder.text)
+        self._uses_adagrad = bool(backbones or workload.final_encoder.text)
+        self.fits_in_threads = self._uses_adagrad
 
     def fit(self, data: base.FitData) -> None:
         from threadpoolctl import threadpool_limits
@@ -44,7 +45,7 @@ class LinearEstimator(base.Estimator):
         self._plain = self._encode(schema.no_rows()).shape[1] - len(self._sizes)
         rows, targets, weights = data.weighted_rows(self._settings)
         with threadpool_limits(1):
-            solve = self._descend if self.is_serial else self._solve
+            solve = self._descend if self._uses_adagrad else self._solve
             dense, self._sparse = solve(rows, targets, weights)
         self._dense, self._intercepts = dense[:-1], dense[-1]
         data.progress(1)

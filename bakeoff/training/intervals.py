@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import ModelProto, TensorProto
 
-from bakeoff.estimators.base import FitData, Workload
+from bakeoff.estimators.base import Workload
 from bakeoff.estimators.boosted import boosted_trees
 from bakeoff.estimators.graphs import double, side_by_side
 from bakeoff.estimators.trees import add_trees
@@ -82,8 +82,7 @@ def _columns(workload: Workload) -> Array:
     dataset, rows = workload.dataset, workload.split.held_out
     if dataset.schema.image or len(dataset.schema.columns) > MOST_COLUMNS:
         return np.empty((len(rows), 0))
-    data = FitData(dataset, workload.final_encoder, rows, rows[:0], seed=0)
-    return data.encode(dataset.rows.take(rows), FORM)
+    return workload.final_fit_data().encode(dataset.rows.take(rows), FORM)
 
 
 def _learn_sizes(features: Array, errors: Array, parts: Array) -> tuple[list[Any], Array]:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import time
-from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,21 +10,18 @@ import numpy as np
 
 from bakeoff.config import layout
 from bakeoff.config.process import note
-from bakeoff.config.progress import progress
-from bakeoff.estimators.base import Diverged, FitData, Unexportable, Workload, derived_seed
-from bakeoff.estimators.checkpoint import Checkpoint
+from bakeoff.estimators.base import Diverged, Unexportable, Workload
 from bakeoff.estimators.embedding_cache import backbone_folder
 from bakeoff.estimators.graphs import blend
-from bakeoff.estimators.keras.settings import Custom
-from bakeoff.estimators.variants import Blend, Variant, backbones_of, check_suits, members_of
+from bakeoff.estimators.variants import Blend, backbones_of, check_suits
 from bakeoff.params import Params
 from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.training import resume, reuse
 from bakeoff.training.blend import blend_variants
 from bakeoff.training.embedding import embed_for_training
 from bakeoff.training.executors import local
-from bakeoff.training.executors.cluster import Files, open_executor
 from bakeoff.training.export import Sources, export_model, recipe_of, rows_to_check
+from bakeoff.training.fits import fit_all
 from bakeoff.training.heads import fit_head
 from bakeoff.training.model_folder import link_backbones
 from bakeoff.training.results import Training, save_training, save_training_seconds
@@ -112,88 +108,3 @@ def _export(trainer: Trainer, repeats: list[list[FoldResult]], folder: Path) -> 
         log_weight=round(trainer.log_weight(head.weights), 3),
         device=trainer.device,
     )
-
-
-def fit_all(
-    trainer: Trainer, params: Params, name: str, files: Files | None = None
-) -> list[list[FoldResult]]:
-    """Each repeat's folds. The trainer is left holding the model to export."""
-    folds = len(trainer.workload.split.folds)
-    jobs = [(repeat, fold) for repeat in range(params.repeats) for fold in range(folds)]
-    if folds == 1:  # The first repeat's fit is the model to export, so it is made here, and last.
-        del jobs[0]
-    folder = resume.open_checkpoints(trainer, params, name)
-    checkpoints = {job: Checkpoint(folder, "repeat-{}-fold-{}".format(*job)) for job in jobs}
-    results = {job: kept for job in jobs if (kept := resume.load_fold(checkpoints[job]))}
-    waiting = [job for job in jobs if job not in results]
-    scheduler = os.getenv(local.SCHEDULER_VARIABLE) if waiting else None
-    # Later fits use the first one's graph, with any constants that the user's code drew for it.
-    # So a resumed run builds that network again, from its own checkpoint.
-    is_custom = any(isinstance(member, Custom) for member in members_of(trainer.variant))
-    rebuilt = jobs[:1] if is_custom and not scheduler else []
-    futures: dict[tuple[int, int], Future[FoldResult]] = {}
-
-    def collect(job: tuple[int, int]) -> None:
-        results[job] = futures.pop(job).result()
-        if job not in rebuilt:
-            resume.save_fold(checkpoints[job], results[job])
-
-    def advance(share: float) -> None:
-        for job, future in list(futures.items()):
-            if future.done() and not future.cancelled() and not future.exception():
-                collect(job)
-        reach(len(results) + share)
-
-    state = local.WorkerState(trainer.workload, advance, trainer)
-    is_serial = all(estimator.is_serial for estimator in trainer.estimators)
-    in_threads = is_serial and trainer.workload.threads > 1 and not scheduler
-    with (
-        progress(name, len(jobs) + 1, start=len(results)) as reach,
-        local.in_threads(trainer.workload)
-        if in_threads
-        else open_executor(state, scheduler, files=files) as executor,
-    ):
-        for job in waiting:
-            checkpoint = None if scheduler else checkpoints[job]  # Workers share no disk.
-            futures[job] = executor.submit(
-                _fit_fold, trainer.variant, params.seed, *job, checkpoint
-            )
-            if not (scheduler or in_threads):
-                collect(job)
-        try:
-            final = _fit_for_export(state, trainer, params.seed, Checkpoint(folder, "export"))
-        except Diverged:
-            for future in futures.values():
-                future.result()  # Report the failure that one process would have met first.
-            raise
-        while futures:
-            collect(next(iter(futures)))
-            advance(1)
-    results |= final
-    return [[results[repeat, fold] for fold in range(folds)] for repeat in range(params.repeats)]
-
-
-def _fit_fold(
-    state: local.WorkerState,
-    variant: Variant,
-    seed: int,
-    repeat: int,
-    fold: int,
-    checkpoint: Checkpoint | None,
-) -> FoldResult:
-    seed = derived_seed(seed, repeat, fold)
-    return state.trainer(variant).fit_fold(
-        fold, seed, describe=repeat == 0, progress=state.progress, checkpoint=checkpoint
-    )
-
-
-def _fit_for_export(
-    state: local.WorkerState, trainer: Trainer, seed: int, checkpoint: Checkpoint
-) -> dict[tuple[int, int], FoldResult]:
-    workload = trainer.workload
-    if (folds := len(workload.split.folds)) == 1:
-        return {(0, 0): _fit_fold(state, trainer.variant, seed, 0, 0, checkpoint)}
-    rows, encoder, seed = workload.split.train, workload.final_encoder, derived_seed(seed, 0, folds)
-    data = FitData(workload.dataset, encoder, rows, rows[:0], seed)
-    trainer.fit(replace(data, progress=state.progress, checkpoint=checkpoint))
-    return {}

@@ -73,7 +73,6 @@ class Trainer:
         seed: int,
         *,
         describe: bool = False,
-        watch: Callable[[Point], None] | None = None,
         progress: Callable[[float], None] = lambda share: None,
         checkpoint: Checkpoint | None = None,
     ) -> FoldResult:
@@ -81,8 +80,7 @@ class Trainer:
         dataset, folds = self.workload.dataset, self.workload.split.folds
         fold, encoder = folds[index], self.workload.fold_encoders[index]
         curves: list[Point] = []
-        if describe and index == 0:
-            watch = curves.append
+        watch = curves.append if describe and index == 0 else None
         rows = fold.train, fold.validation
         self.fit(FitData(dataset, encoder, *rows, seed, watch, progress, checkpoint))
         outputs = self.predict(dataset.rows.take(fold.validation))

@@ -15,13 +15,14 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto
 
-from bakeoff.estimators.base import EXPORT_TOLERANCE, FitData, Unexportable, Workload
+from bakeoff.estimators.base import EXPORT_TOLERANCE, Unexportable, Workload
 from bakeoff.estimators.graphs import join
 from bakeoff.estimators.keras.backend import configure, keras, tf
 from bakeoff.estimators.keras.export import save_keras, to_onnx
 from bakeoff.estimators.keras.internals import all_layers, wrap_call
 from bakeoff.estimators.keras.networks import build_network, forward_pass, input_form
 from bakeoff.estimators.keras.settings import Custom, resolve
+from bakeoff.estimators.library_errors import first_paragraph
 from bakeoff.serving.cells import Array
 from bakeoff.serving.session import open_session
 from bakeoff.tasks.regression.scales import TargetScale
@@ -46,7 +47,11 @@ def checked_export(
         copy = ModelProto.FromString(model.SerializeToString())  # `join` renames in place.
         check_agrees(join([copy], expected.shape[1]), rows, expected)
     except Exception as error:
-        reason = str(error) if isinstance(error, Unexportable) else f"tf2onnx fails ({gist(error)})"
+        reason = (
+            str(error)
+            if isinstance(error, Unexportable)
+            else f"tf2onnx fails ({first_paragraph(error)})"
+        )
         layer = first_unexportable_layer(network, rows)
         raise Unexportable(
             f"{function} cannot be exported: {reason}. Change or replace "
@@ -69,7 +74,7 @@ def _keras_predictions(function: str, network: Any, forward: Any, rows: Array) -
             if isinstance(layer, keras.layers.RandomCrop):
                 way_out = f"Follow {named(layer)}, which crops only in training, with a CenterCrop"
         raise Unexportable(
-            f"{function} cannot be exported: it fails outside training ({gist(error)}). {way_out}."
+            f"{function} cannot be exported: it fails outside training ({first_paragraph(error)}). {way_out}."
         ) from error
 
 
@@ -82,15 +87,14 @@ def _save(function: str, network: Any, path: Path, scale: TargetScale | None) ->
         layer = innermost_unsavable_layer(network)
         raise Unexportable(
             f"{function} cannot be saved. Give {named(layer) if layer else 'each layer'} a "
-            f"get_config() that returns its arguments as plain values. Keras says: {gist(error)}."
+            f"get_config() that returns its arguments as plain values. Keras says: {first_paragraph(error)}."
         ) from error
 
 
 def rehearse_export(given: Custom, workload: Workload) -> None:
     """Export an untrained twin, to learn before training whether that works."""
     configure(workload.threads)
-    dataset, train = workload.dataset, workload.split.train
-    data = FitData(dataset, workload.final_encoder, train, train[:0], seed=0)
+    dataset, data = workload.dataset, workload.final_fit_data()
     settings = resolve(given, workload, len(data.train))
     form = input_form(settings, dataset.schema)
     rows = data.encode(dataset.rows.take(data.train[:ROWS_TO_CHECK]), form).astype(np.float32)
@@ -132,7 +136,7 @@ def _run(model: ModelProto, batches: list[Array]) -> list[Any]:
         session = open_session(model.SerializeToString(), threads=1)
         return [session.run(None, {model.graph.input[0].name: batch})[0] for batch in batches]
     except Exception as error:  # Its errors share no narrower class.
-        reason = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : ", "", gist(error))
+        reason = first_paragraph(error)
         raise Unexportable(f"onnxruntime cannot run the export ({reason})") from error
 
 
@@ -198,14 +202,6 @@ def innermost_unsavable_layer(network: Any) -> Any | None:
         except Exception:
             return layer
     return None
-
-
-def gist(error: Exception) -> str:
-    """A library's message as one short line that is the same on every run."""
-    text = re.sub(r"\x1b\[\d+m| at 0x[0-9a-f]+", "", str(error))
-    text = re.sub(r"Exception encountered when calling .*", "", text).strip()
-    line = " ".join(text.partition("\n\n")[0].split()).rstrip(".") or type(error).__name__
-    return line if len(line) <= 200 else f"{line[:200]}..."
 
 
 def named(layer: Any) -> str:

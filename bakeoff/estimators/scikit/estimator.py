@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 from bakeoff.config.process import note
 from bakeoff.estimators import base
 from bakeoff.estimators.graphs import Graph
+from bakeoff.estimators.library_errors import first_line
 from bakeoff.estimators.scikit import export
 from bakeoff.estimators.scikit.building import (
     build,
@@ -40,7 +41,7 @@ ROWS_TO_CHECK = 64
 SHARE_THAT_MAY_DIFFER = 0.05
 # Some options, such as many neighbours, cannot work on the smaller sample.
 REHEARSAL_ROWS = (200, 2_000)
-FAR = 20  # The encoder clips scaled numbers here.
+CLIP_LIMIT = 20  # The encoder clips scaled numbers here.
 SMALL_TABLE_CELLS = 3_000_000  # Up to here, waking BLAS's threads costs more than it saves.
 WAY_OUT = "docs/scikit-learn.md lists what works."
 
@@ -108,7 +109,7 @@ class ScikitEstimator(base.Estimator):
         except Exception as error:  # Converters and onnxruntime share no narrower class.
             lacks_converter = type(error).__name__ in ("MissingShapeCalculator", "MissingConverter")
             kind = _NoConverter if lacks_converter else base.Unexportable
-            reason = _missing_converter(error) if lacks_converter else _gist(error)
+            reason = _missing_converter(error) if lacks_converter else first_line(error)
             raise kind(f"{self._settings.title} cannot be exported: {reason}. {WAY_OUT}") from error
         return converted
 
@@ -143,10 +144,10 @@ class ScikitEstimator(base.Estimator):
                 model.fit(features, targets, **weights)
                 expected = _outputs(model, checked)
             except Exception as error:  # Each library has its own.
-                raise base.Diverged(f"{title} cannot be fitted: {_gist(error)}.") from error
+                raise base.Diverged(f"{title} cannot be fitted: {first_line(error)}.") from error
         if not self._is_rehearsal and any(one.category is ConvergenceWarning for one in caught):
             _note_once(f"{title} stopped before it converged. A higher max_iter may score better.")
-        if not self._is_rehearsal and _is_blind(model, expected):
+        if not self._is_rehearsal and _is_constant(model, expected):
             _note_once(
                 f"{title} predicts one value for all rows. It learns a standardised target, "
                 "so a penalty such as alpha may need to be far lower."
@@ -178,10 +179,9 @@ def default_scaling(model: Any, schema: Schema) -> str:
 
 def rehearse(settings: Scikit, workload: base.Workload) -> None:
     """Fit and export on a sample, to learn before training whether that works."""
-    dataset, train = workload.dataset, workload.split.train
-    data = base.FitData(dataset, workload.final_encoder, train, train[:0], seed=0)
+    dataset, data = workload.dataset, workload.final_fit_data()
     if dataset.schema.is_regression:
-        data = replace(data, scale=TargetScale.fit(dataset.targets[train], log=False))
+        data = replace(data, scale=TargetScale.fit(dataset.targets[data.train], log=False))
     usable = replace(data, train=data.training_rows(settings))
     for size in REHEARSAL_ROWS:
         each = max(10, size // dataset.label_count)
@@ -209,7 +209,7 @@ def _outputs(model: Any, features: Array) -> Array:
     return softmax(scores)
 
 
-def _is_blind(model: Any, outputs: Array) -> bool:
+def _is_constant(model: Any, outputs: Array) -> bool:
     """As Lasso is with its default penalty."""
     return is_regressor(model) and not isinstance(model, DummyRegressor) and not np.ptp(outputs)
 
@@ -226,7 +226,7 @@ def _check(session: export.Session, features: Array, expected: Array, noun: str)
     if not np.allclose(alone, exported[:1], atol=base.EXPORT_TOLERANCE, equal_nan=True):
         raise ValueError(f"in ONNX, a row's {noun} depend on the rest of its batch")
     try:
-        session.run(features[:1] + FAR)
+        session.run(features[:1] + CLIP_LIMIT)
     except Exception as error:
         raise ValueError("in ONNX, it fails on values that training did not see") from error
 
@@ -238,15 +238,6 @@ def _with_noise(features: Array) -> Array:
 def _missing_converter(error: Exception) -> str:
     found = re.search(r"<class '(?:[\w.]+\.)?(\w+)'>", str(error))
     return f"skl2onnx has no converter for {found[1] if found else 'a part of it'}"
-
-
-def _gist(error: Exception) -> str:
-    """A library's message as one short line, without the time or an address."""
-    line = str(error).strip().partition("\n")[0]
-    line = re.sub(
-        r"\[ONNXRuntimeError\] : \d+ : \w+ : |\[\d\d:\d\d:\d\d\] \S+ | at 0x[0-9a-f]+", "", line
-    ).rstrip(". ")
-    return line[:240] or type(error).__name__
 
 
 @cache

@@ -11,7 +11,7 @@ from onnx import GraphProto, ModelProto, TensorProto, compose, helper
 from sklearn.base import RegressorMixin, is_regressor
 from sklearn.svm import SVC, NuSVC
 
-from bakeoff.estimators.graphs import OPSETS, Graph, join
+from bakeoff.estimators.graphs import Graph, join, run_skl2onnx
 from bakeoff.estimators.scikit.building import parts_of
 from bakeoff.serving.cells import Array
 from bakeoff.serving.session import open_session
@@ -80,31 +80,24 @@ def add_graph(graph: Graph, inner: GraphProto, features: str) -> str:
 
 def add_all_classes(graph: Graph, probabilities: str, present: Array, classes: int) -> str:
     """A column for each class, also one that training lacked, and no probability of zero."""
-    # Where an estimator has no answer, as when every likelihood underflows, classes are equal.
+    # Where an estimator gives NaN, as when every likelihood underflows, classes are equal.
     known = graph.add("Where", graph.add("IsNaN", probabilities), 1 / len(present), probabilities)
     spread = graph.add("MatMul", known, np.eye(classes)[present])
     return graph.add("Clip", spread, LEAST_PROBABILITY, 1.0)
 
 
 def add_origin(graph: Graph, values: str, origin: float) -> str:
-    """Where an estimator has no answer, as with no neighbour in reach, the value is the mean."""
+    """Where an estimator gives NaN, as with no neighbour in reach, the value is the mean."""
     return graph.add("Where", graph.add("IsNaN", values), 0.0, graph.add("Add", values, origin))
 
 
 def _to_onnx(fitted: Any, width: int, options: dict[Any, Any]) -> GraphProto:
     with warnings.catch_warnings(action="ignore"):
-        from skl2onnx import to_onnx
-        from skl2onnx.common.data_types import FloatTensorType
-
         for part in parts_of(fitted):
             kind: type = type(part)
             if kind.__name__ in CONVERTERS:
                 _register_converter(kind)
-        inputs = [(FEATURES, FloatTensorType([None, width]))]
-        model: ModelProto = to_onnx(
-            fitted, initial_types=inputs, target_opset=OPSETS, options=options
-        )
-    return model.graph
+        return run_skl2onnx(fitted, FEATURES, width, options).graph
 
 
 @cache

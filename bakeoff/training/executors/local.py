@@ -65,7 +65,7 @@ def in_this_process(state: WorkerState) -> Executor:
 
 @contextmanager
 def in_threads(workload: Workload) -> Iterator[Executor]:
-    """For estimators that are `is_serial`. A task ends at its next step once the block has."""
+    """See `Estimator.fits_in_threads`. After the block, each task stops at its next step."""
     from threadpoolctl import threadpool_limits
 
     def end_if_unwanted(share: float) -> None:
