@@ -44,9 +44,8 @@ class Section(BaseModel):
 def _known_encoding(name: str) -> str:
     import chardet
 
-    chardet.detect(
-        b"a", include_encodings=[name, "ascii", "cp1252", "utf-8"]
-    )  # A ValueError, if it is unknown.
+    # Raises a ValueError if the name is unknown.
+    chardet.detect(b"a", include_encodings=[name, "ascii", "cp1252", "utf-8"])
     return name
 
 

@@ -103,7 +103,7 @@ def _either_side(rows: Array, units: Units, late: Array) -> tuple[Array, Array]:
     spanning = spanning[np.lexsort((units.draws[spanning], before[spanning] / after[spanning]))]
     held_rows = after[held].sum() + np.append(0, after[spanning].cumsum())
     kept_rows = before.sum() - np.append(0.0, before[spanning].cumsum())
-    # The product favours training rows, and is zero when either side is empty.
+    # Maximising this product favours training rows, and leaves neither side empty.
     held[spanning[: (held_rows * kept_rows**2).argmax()]] = True
     return rows[~late & ~held[units.of_row]], rows[late & held[units.of_row]]
 

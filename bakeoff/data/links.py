@@ -7,7 +7,7 @@ import numpy as np
 from bakeoff.serving.cells import Array
 
 NO_LINKS = np.empty((2, 0), np.intp)
-TIED = 0.4  # The `association` or `kappa` at which rows go far to give away each other's label.
+STRONG_ASSOCIATION = 0.4  # From this `association` or `kappa`, rows leak each other's label.
 
 
 def equal_pairs(keys: Array, sort: Literal["stable"] | None = None) -> Array:

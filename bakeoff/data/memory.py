@@ -17,7 +17,7 @@ MOST_HASHES = 6_000_000  # For views of each sort: the model has to carry them.
 
 
 @dataclass(frozen=True)
-class Seen:
+class SeenRows:
     """The rows that make a model, in the forms that views read."""
 
     units: Array
@@ -48,7 +48,7 @@ def remember(dataset: Dataset, positions: Array) -> Memory:
     if schema.low_cardinality:  # A changed row is just another of the few that are possible.
         return Memory(exact, groups, ids, Sketch([], []), [], [], [], texts)
     sketch, parts = Sketch.fit(schema, rows, positions), column_parts(dataset, positions)
-    seen = Seen(
+    seen = SeenRows(
         dataset.units[positions],
         part_prints(schema, rows, parts)[:, positions] if parts else np.empty(0),
         sketch.points(schema, rows)[positions],
@@ -61,7 +61,7 @@ def remember(dataset: Dataset, positions: Array) -> Memory:
     return Memory(exact, groups, ids, sketch, parts, views, hashes, texts)
 
 
-def _column_views(seen: Seen) -> list[View]:
+def _column_views(seen: SeenRows) -> list[View]:
     """The fewest views such that any two columns are left out of one, if those tell rows apart."""
     count, views = len(seen.prints), list[View]()
     for sets in sorted({min(count, size) for size in (3, 4, count)}):
@@ -79,7 +79,7 @@ def _column_views(seen: Seen) -> list[View]:
     return sorted(views, key=lambda view: view.chance)
 
 
-def _grid_views(seen: Seen, count: int) -> list[View]:
+def _grid_views(seen: SeenRows, count: int) -> list[View]:
     """Grids as coarse as still tells the rows apart."""
     if not (typical := typical_distance(seen.points)):
         return []

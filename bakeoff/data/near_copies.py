@@ -14,9 +14,16 @@ import numpy as np
 
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.identity import identified
-from bakeoff.data.links import NO_LINKS, TIED, chance_of_agreement, components, equal_pairs, kappa
+from bakeoff.data.links import (
+    NO_LINKS,
+    STRONG_ASSOCIATION,
+    chance_of_agreement,
+    components,
+    equal_pairs,
+    kappa,
+)
 from bakeoff.serving.cells import Array, loose
-from bakeoff.serving.likeness import GLANCE, Sketch, directions, kinds_of, part_prints
+from bakeoff.serving.likeness import SAMPLE_SIZE, Sketch, directions, kinds_of, part_prints
 
 PARTS = 8
 ALIKE = 0.7  # Kappa of the labels of linked rows.
@@ -33,7 +40,9 @@ NO_JOINS = Joins(0, 0)
 
 
 @dataclass(frozen=True)
-class Judge:
+class PlateauTest:
+    """Tells the joins of near-copies from those of distinct rows."""
+
     labels: Array
     chance: float  # That two rows have one label.
     fewest_sets: int  # Fewer are the classes themselves, or the few values of a column.
@@ -68,8 +77,8 @@ def find_near_copies(dataset: Dataset) -> Array:
     fewest = max(20, 5 * dataset.label_count, len(distinct) // 500)
     if dataset.schema.low_cardinality or len(distinct) <= fewest:
         return NO_LINKS
-    judge = Judge(labels, chance_of_agreement(labels), fewest)
-    links = [find(dataset, distinct, judge) for find in (_close, _mostly_equal)]
+    plateau = PlateauTest(labels, chance_of_agreement(labels), fewest)
+    links = [find(dataset, distinct, plateau) for find in (_close, _mostly_equal)]
     return np.asarray(distinct[np.hstack(links)])
 
 
@@ -83,10 +92,12 @@ def _apart_from_texts(dataset: Dataset) -> Array:
 
 
 def typical_distance(points: Array) -> float:
-    return math.sqrt(2 * points[:: 1 + len(points) // GLANCE].var(axis=0, dtype=np.float64).sum())
+    return math.sqrt(
+        2 * points[:: 1 + len(points) // SAMPLE_SIZE].var(axis=0, dtype=np.float64).sum()
+    )
 
 
-def _close(dataset: Dataset, distinct: Array, judge: Judge) -> Array:
+def _close(dataset: Dataset, distinct: Array, plateau: PlateauTest) -> Array:
     schema, rows = dataset.schema, dataset.rows
     points = Sketch.fit(schema, rows, distinct).points(schema, rows)[distinct]
     if not (typical := typical_distance(points)):
@@ -94,20 +105,20 @@ def _close(dataset: Dataset, distinct: Array, judge: Judge) -> Array:
     radii = typical * 2 ** (np.arange(-32, 1) / 2)
     links, steps = _neighbours(points, kinds_of(schema, rows)[distinct], radii)
     del points
-    joins = _joins_by_radius(links, steps, len(radii), judge)
-    if (step := _reach(joins, judge)) is None:
+    joins = _joins_by_radius(links, steps, len(radii), plateau)
+    if (step := _radius_of_copies(joins, plateau)) is None:
         return NO_LINKS
     return _without_crowds(links[:, steps <= step], len(distinct))
 
 
-def _reach(joins: list[Joins], judge: Judge) -> int | None:
-    """The radius that reaches all copies. Two steps double it."""
+def _radius_of_copies(joins: list[Joins], plateau: PlateauTest) -> int | None:
+    """The step whose radius reaches all copies. Every two steps double the radius."""
     taken, settled, last = None, NO_JOINS, 0.0
     for step, (own, looser) in enumerate(zip(joins, joins[2:], strict=False)):
         new = own.total - settled.total
         # The farthest copies come in ever smaller numbers, and other rows in ever larger.
-        is_tail = taken == step - 1 and 0 < new < last and judge.agreement(own, settled) >= ALIKE
-        if is_tail or judge.are_copies(own, looser, settled):
+        is_tail = taken == step - 1 and 0 < new < last and plateau.agreement(own, settled) >= ALIKE
+        if is_tail or plateau.are_copies(own, looser, settled):
             taken, settled, last = step, own, own.total - joins[step - 1].total if step else new
     return taken
 
@@ -131,16 +142,16 @@ def _neighbours(points: Array, kinds: Array, radii: Array) -> tuple[Array, Array
             some = order[start : start + (1 << 14) + WINDOW].astype(np.int32)
             own, kind = points[some], kinds[some]
             for apart in range(1, WINDOW + 1):
-                gaps = own[apart:] - own[:-apart]
-                square = np.einsum("ij,ij->i", gaps, gaps)
+                differences = own[apart:] - own[:-apart]
+                square = np.einsum("ij,ij->i", differences, differences)
                 near = np.flatnonzero((square <= squares[-1]) & (kind[apart:] == kind[:-apart]))
                 links.append(np.stack([some[near], some[near + apart]]))
                 steps.append(np.searchsorted(squares, square[near]).astype(np.uint8))
     return np.hstack(links), np.concatenate(steps)
 
 
-def _joins_by_radius(links: Array, steps: Array, radii: int, judge: Judge) -> list[Joins]:
-    sets = rows = len(judge.labels)
+def _joins_by_radius(links: Array, steps: Array, radii: int, plateau: PlateauTest) -> list[Joins]:
+    sets = rows = len(plateau.labels)
     set_of, joins = np.arange(rows, dtype=np.int32), [NO_JOINS]
     for step in range(radii):
         ends = links[:, steps == step]
@@ -150,7 +161,7 @@ def _joins_by_radius(links: Array, steps: Array, radii: int, judge: Judge) -> li
         joined = components(set_of[ends], sets)
         set_of, added = joined[set_of], sets - int(joined.max()) - 1
         sets -= added
-        agreeing = added * np.mean(judge.labels[ends[0]] == judge.labels[ends[1]])
+        agreeing = added * np.mean(plateau.labels[ends[0]] == plateau.labels[ends[1]])
         joins.append(
             Joins(rows - sets, joins[-1].agreeing + agreeing, int(np.bincount(set_of).max()))
         )
@@ -176,7 +187,7 @@ def column_parts(dataset: Dataset, rows: Array) -> list[list[int]]:
     return [varied[part::PARTS] for part in range(min(PARTS, len(varied)))]
 
 
-def _mostly_equal(dataset: Dataset, distinct: Array, judge: Judge) -> Array:
+def _mostly_equal(dataset: Dataset, distinct: Array, plateau: PlateauTest) -> Array:
     """Rows that differ in a column or two, as one subject's rows in two exports do."""
     if len(parts := column_parts(dataset, distinct)) < 3:
         return NO_LINKS
@@ -191,16 +202,19 @@ def _mostly_equal(dataset: Dataset, distinct: Array, judge: Judge) -> Array:
     def joins(omitted: frozenset[int]) -> Joins:
         keys = keys_without(omitted)
         some = np.flatnonzero(keys <= np.uint64((2**64 - 1) // one_in))  # Whole sets, at random.
-        left, right = judge.labels[some[equal_pairs(keys[some])]]
+        left, right = plateau.labels[some[equal_pairs(keys[some])]]
         return Joins(one_in * len(left), one_in * int(np.sum(left == right)))
 
     choices = [frozenset(out) for size in (1, 2) for out in combinations(everything, size)]
     for omitted in sorted(choices, key=joins, reverse=True):
         further = (omitted | {part} for part in everything if part not in omitted)
         # Rows of one shop share its columns too, but only rows of one case share their label.
-        one_label = joins(omitted).total and judge.agreement(joins(omitted), NO_JOINS) >= TIED
+        one_label = (
+            joins(omitted).total
+            and plateau.agreement(joins(omitted), NO_JOINS) >= STRONG_ASSOCIATION
+        )
         if one_label and all(
-            len(looser) < len(parts) and judge.are_copies(joins(omitted), joins(looser))
+            len(looser) < len(parts) and plateau.are_copies(joins(omitted), joins(looser))
             for looser in further
         ):
             return _without_crowds(equal_pairs(keys_without(omitted)), len(distinct))

@@ -18,12 +18,12 @@ def association_in_runs(values: Array, length: int) -> float:
 def find_periods(dataset: Dataset) -> Array | None:
     """Each row's period, if the label comes in spells and the features drift besides.
 
-    A model is then right or wrong for a whole spell, which is one piece of luck and not many.
+    A model's errors are then correlated within a spell, so its rows count as one unit.
     """
     if dataset.times is None:
         return None
-    apart = np.unique(dataset.units, return_index=True)[1]
-    rows = apart[np.argsort(dataset.times[apart], kind="stable")]
+    unit_rows = np.unique(dataset.units, return_index=True)[1]
+    rows = unit_rows[np.argsort(dataset.times[unit_rows], kind="stable")]
     labels = dataset.labels[rows]
     length, trend = 5, association_in_runs(labels, len(rows) // 8)
     if (closest := association_in_runs(labels, length)) < max(NOTABLE, 2 * trend):

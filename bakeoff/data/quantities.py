@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.limits import LIMITS
-from bakeoff.data.reading.type_inference import are_codes, prevail
+from bakeoff.data.reading.type_inference import are_codes, mostly_fit
 from bakeoff.serving.cells import MISSING, Array, as_text
 from bakeoff.serving.numerals import are_numbers
 
@@ -63,7 +63,7 @@ def _numerals(labels: Mapping[str, int]) -> Counter[str]:
             rows[as_text(text)] += count
     texts, counts = pd.Series(list(rows), dtype="str"), np.array(list(rows.values()))
     numeric = are_numbers(texts)
-    if not prevail(counts, numeric) or are_codes(texts[numeric], counts.sum(), is_text=False):
+    if not mostly_fit(counts, numeric) or are_codes(texts[numeric], counts.sum(), is_text=False):
         return Counter()
     return Counter({text: rows[text] for text in texts[numeric]})
 

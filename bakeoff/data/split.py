@@ -88,11 +88,11 @@ def make_split(dataset: Dataset, wanted: SplitParams) -> tuple[Split, list[str]]
             "variants. Remove one of the two from params.yaml."
         )
     notes = _duplicate_notes(dataset)
-    rows, overlap = _giving_way(dataset, rows, "training", test, "test")
+    rows, overlap = _without_overlap(dataset, rows, "training", test, "test")
     notes += overlap
-    validation, overlap = _giving_way(dataset, validation, "validation", test, "test")
+    validation, overlap = _without_overlap(dataset, validation, "validation", test, "test")
     notes += overlap
-    rows, overlap = _giving_way(dataset, rows, "training", validation, "validation")
+    rows, overlap = _without_overlap(dataset, rows, "training", validation, "validation")
     notes += overlap
     _refuse_rare_classes(dataset, rows, fewest=2 if len(test) else 3)
     available, share = len(rows) + len(validation) + len(test), wanted.validation
@@ -118,7 +118,7 @@ def _place_of(dataset: Dataset, row: int | np.integer) -> str:
     return place(dataset.files[dataset.file_index[row]], dataset.file_row[row])
 
 
-def _giving_way(
+def _without_overlap(
     dataset: Dataset, rows: Array, name: str, held: Array, key: str
 ) -> tuple[Array, list[str]]:
     """Those of the rows called `name` that share no unit with `held`, the rows of `data.KEY`."""

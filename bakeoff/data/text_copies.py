@@ -10,7 +10,7 @@ from bakeoff.serving.cells import Array, mix
 from bakeoff.serving.memory import TextMemory, texts_of
 from bakeoff.serving.shingles import TEXTS_A_BATCH, Signatures, shingles_of
 
-GLANCE = 4_000
+SAMPLE_SIZE = 4_000
 FEW = 20  # So many rows may share a text, whatever their labels.
 ONE_LABEL = 0.7  # How far the rows of a template go from their class's share towards all.
 
@@ -57,7 +57,7 @@ def _distinct(dataset: Dataset, rows: Array) -> Array:
 def _compare(dataset: Dataset, name: str, rows: Array) -> Compared:
     schema, labels = dataset.schema, dataset.labels[rows]
     texts = texts_of(schema, dataset.rows.take(rows), name)
-    boilerplate = _boilerplate(texts[:GLANCE], labels[:GLANCE])
+    boilerplate = _boilerplate(texts[:SAMPLE_SIZE], labels[:SAMPLE_SIZE])
     signatures = Signatures.of(texts, boilerplate, TextMemory.is_alone(schema))
     sets = np.arange(len(rows))
     for pairs in signatures.pairs():

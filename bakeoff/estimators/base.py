@@ -239,8 +239,8 @@ class SingleModel(AnyVariant):
             return np.asarray(sizes.sum() / np.count_nonzero(sizes) / np.maximum(sizes, 1))
         return np.array([(self.class_weight or {}).get(name, 1.0) for name in classes])
 
-    def emphasis(self, classes: list[str], sizes: Array) -> Array:
-        """How much each class counts in training, against its real share."""
+    def prior_ratios(self, classes: list[str], sizes: Array) -> Array:
+        """By class: how far weights and `rows_per_class` inflate its share in training."""
         sizes = np.maximum(sizes, 1)
         kept = np.minimum(sizes, self.rows_per_class or sizes)
         return np.asarray(self.class_weights(classes, kept) * kept / sizes)
@@ -252,7 +252,7 @@ class SingleModel(AnyVariant):
         """What `bakeoff tune` tries when params.yaml does not say."""
         raise NotImplementedError
 
-    def misfit(self, schema: Schema) -> str | None:
+    def mismatch(self, schema: Schema) -> str | None:
         """Why these settings do not suit this data, if they do not."""
         return None
 

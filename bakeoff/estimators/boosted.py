@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 
     from bakeoff.estimators.trees import Tree
 
-# Below this many rows, the tenth that chose the number of rounds is worth a second fit: in any
-# fit of classes, whose rounds are fewer, and in the one that follows the folds and is served.
+# Early stopping holds out a tenth of the rows. With fewer rows than these, a second fit uses all.
+# The first limit is for a classifier's folds; the second for any model's fit after its folds.
 REFIT_BELOW, FINAL_REFIT_BELOW = 2_000, 100_000
 # Every node of every tree wakes the threads. On a small table that takes ten times the work itself.
 CELLS_THAT_REPAY_A_THREAD = 3_000_000
-SECONDS_BETWEEN_LOOKS = 1.0
+SECONDS_BETWEEN_REPORTS = 1.0
 
 
 class Boosted(base.SingleModel):
@@ -129,12 +129,12 @@ class BoostedEstimator(base.Estimator):
             random_state=self._data.seed,
         )
 
-        def look() -> None:
+        def report_progress() -> None:
             """scikit-learn calls nothing back. It has no `n_iter_` until the columns are binned."""
             done = getattr(trees, "n_iter_", 0)
             self._data.progress(float(np.interp(done, (0, rounds), shares)))
 
-        with repeating(look, SECONDS_BETWEEN_LOOKS, SECONDS_BETWEEN_LOOKS):
+        with repeating(report_progress, SECONDS_BETWEEN_REPORTS, SECONDS_BETWEEN_REPORTS):
             return trees.fit(features, targets, weights, **stopping)
 
     def _features(self, rows: Array) -> Array:

@@ -18,7 +18,7 @@ from bakeoff.config.process import note
 from bakeoff.serving.cells import Array
 
 SECONDS_BETWEEN_WRITES = 20.0  # And before the first, so that a short run writes nothing.
-SEAL_BYTES = 32
+CHECKSUM_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,17 @@ class CheckpointFolder:
         self._waiting: dict[str, State] = {}
         self._written_at = time.monotonic()
         self._has_resumed = False
-        self._obstacle: str | None = None
+        self._why_disabled: str | None = None
         self._is_writing = True
 
     def load(self, name: str) -> State | None:
         """None also if the file is damaged, or from other settings, data or code."""
         try:
-            sealed = (self._folder / name).read_bytes()
+            stored = (self._folder / name).read_bytes()
         except OSError:
             return None
-        content = sealed[SEAL_BYTES:]
-        if sealed[:SEAL_BYTES] != self._seal(name, content):
+        content = stored[CHECKSUM_BYTES:]
+        if stored[:CHECKSUM_BYTES] != self._checksum(name, content):
             return None
         if not self._has_resumed:
             self._has_resumed = True
@@ -65,28 +65,28 @@ class CheckpointFolder:
         if not self.is_due():
             return
         try:
-            while self._waiting and not self._obstacle:
+            while self._waiting and not self._why_disabled:
                 self._write(*self._waiting.popitem())
         except OSError as error:  # A full disk need not end the fit.
-            self._obstacle = str(error)
-        if self._obstacle:
+            self._why_disabled = str(error)
+        if self._why_disabled:
             self._is_writing = False
-            note(f"{self._folder.name}: writes no checkpoints: {self._obstacle}")
+            note(f"{self._folder.name}: writes no checkpoints: {self._why_disabled}")
         self._written_at = time.monotonic()
 
-    def rule_out(self, cause: str) -> None:
+    def disable(self, cause: str) -> None:
         """Write nothing. Only a run that lasts long enough to need a checkpoint says why."""
-        self._obstacle = cause
+        self._why_disabled = cause
 
     def _write(self, name: str, state: State) -> None:
         buffer = io.BytesIO()
         np.savez(buffer, json.dumps(state.values).encode(), *state.arrays, allow_pickle=False)
         content = buffer.getvalue()
-        replace_file(self._folder / name, self._seal(name, content) + content)
+        replace_file(self._folder / name, self._checksum(name, content) + content)
         for part in self._folder.glob(f"{name}.*"):
             part.unlink(missing_ok=True)
 
-    def _seal(self, name: str, content: bytes) -> bytes:
+    def _checksum(self, name: str, content: bytes) -> bytes:
         digest = hashlib.sha256(f"{self._key()} {name} ".encode())
         digest.update(content)
         return digest.digest()

@@ -15,7 +15,7 @@ from bakeoff.serving.class_output import softmax
 
 ROWS_A_BATCH = 128
 EPOCHS, FEWEST_STEPS = 4, 200
-FIRST_SQUARE = 2.0  # It keeps the first steps of a rare feature small.
+INITIAL_ACCUMULATOR = 2.0  # It keeps the first steps of a rare feature small.
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def batches_of(dense: Array, sparse: Any, targets: Array, weights: Array) -> Ite
 
 def descend(
     batches: list[Batch],
-    widen: Callable[[Array], Array],
+    expand: Callable[[Array], Array],
     shape: tuple[int, int],
     l2: float,
     first_rate: float,
@@ -51,13 +51,13 @@ def descend(
 ) -> tuple[Array, Array]:
     """The dense coefficients, which end with the intercepts, and the sparse ones of this shape.
 
-    `widen` makes a batch's dense features, which would take much memory to keep.
+    `expand` adds a batch's random Fourier features, which would take much memory to keep.
     """
     count, outputs = shape
-    dense = np.zeros((widen(batches[0].dense).shape[1] + 1, outputs), np.float32)
+    dense = np.zeros((expand(batches[0].dense).shape[1] + 1, outputs), np.float32)
     sparse = np.zeros(shape, np.float32)
     dense_squares, sparse_squares = (
-        np.full(len(w), FIRST_SQUARE, np.float32) for w in (dense, sparse)
+        np.full(len(w), INITIAL_ACCUMULATOR, np.float32) for w in (dense, sparse)
     )
     # An epoch applies each coefficient's penalty once, shared among the batches that use it.
     uses = np.zeros(count, np.float32)
@@ -69,7 +69,7 @@ def descend(
     order = np.concatenate([random.permutation(len(batches)) for _ in range(epochs)])
     for step, batch in enumerate(batches[at] for at in order):
         rate, own = first_rate * (1 - step / len(order)), sparse.take(batch.used, axis=0)
-        features = np.hstack([widen(batch.dense), np.ones_like(batch.weights)])
+        features = np.hstack([expand(batch.dense), np.ones_like(batch.weights)])
         errors = _errors(features @ dense + batch.sparse @ own, batch.targets)
         errors *= batch.weights
         _step(dense, features.T @ errors, dense_penalty, dense_squares, rate)

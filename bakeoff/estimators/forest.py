@@ -59,7 +59,7 @@ class ForestEstimator(base.Estimator):
     def fit(self, data: base.FitData) -> None:
         from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-        # Cuts are drawn evenly, so a long tail must be drawn in.
+        # Extra trees draw thresholds uniformly, so robust scaling must shrink long tails first.
         self._data, self._form = data, "pixels" if data.dataset.schema.image else "robust"
         settings, (rows, targets, weights) = self._settings, data.weighted_rows(self._settings)
         features = data.encode(data.dataset.rows.take(rows), self._form)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MOST_STEPS = 200
 MOST_FOR_NEWTON = 300  # Coefficients. Each of its few steps costs their square.
 COLUMNS_A_PENALTY = 8  # The more columns share a target's variance, the less each should get.
-FARTHEST = 3.0  # In standard deviations. A straight line through a far number misses by far.
+MAX_Z_SCORE = 3.0  # A linear model extrapolates badly to outliers.
 
 
 class LinearEstimator(base.Estimator):
@@ -42,7 +42,7 @@ class LinearEstimator(base.Estimator):
         self._form = "head" if self._embedders else "linear" if text else "standard"
         if schema.image:
             self._form = "" if self._embedders else "per_image"
-        self._plain = self._encode(schema.no_rows()).shape[1] - len(self._sizes)
+        self._number_count = self._encode(schema.no_rows()).shape[1] - len(self._sizes)
         rows, targets, weights = data.weighted_rows(self._settings)
         with threadpool_limits(1):
             solve = self._descend if self._uses_adagrad else self._solve
@@ -62,14 +62,14 @@ class LinearEstimator(base.Estimator):
             solver.fit(features.astype(np.float64), targets, weights)
         table = np.vstack([np.atleast_2d(solver.coef_).T, solver.intercept_]).astype(np.float32)
         table = np.hstack([0 * table, table]) if outputs == 2 else table
-        return np.vstack([table[: self._plain], table[-1]]), table[self._plain : -1]
+        return np.vstack([table[: self._number_count], table[-1]]), table[self._number_count : -1]
 
     def _solver(self, inputs: int) -> Any:
         from sklearn.linear_model import LogisticRegression, Ridge
 
         schema = self._data.dataset.schema
         if schema.is_regression:
-            columns = self._plain + len(self._sizes)
+            columns = self._number_count + len(self._sizes)
             return Ridge(self._l2 * max(1, columns / COLUMNS_A_PENALTY), max_iter=MOST_STEPS)
         count = inputs * (1 if schema.outputs == 2 else schema.outputs)
         solver = "newton-cholesky" if count <= MOST_FOR_NEWTON else "lbfgs"
@@ -80,22 +80,23 @@ class LinearEstimator(base.Estimator):
         weights = np.ones(len(rows)) if weights is None else weights
         if self._embedders:
             sample = self._embedded(data.dataset.rows.take(rows[:5_000]))
-            self._kernel = Kernel.fit(sample, data.seed, with_waves=bool(data.encoder.text))
+            self._kernel = Kernel.fit(sample, data.seed, with_fourier=bool(data.encoder.text))
         batches: list[descent.Batch] = []
         for span in _spans(len(rows)):
             dense, sparse = self._features(data.dataset.rows.take(rows[span]))
             batches += descent.batches_of(dense, sparse, targets[span], weights[span])
         # Each class has fewer rows to go by as classes multiply, and so gets a lighter penalty.
         l2, shape = self._l2 * 2 / outputs, (sparse.shape[1], outputs)
-        rate = 1.0 if self._embedders else 2.0  # Alone, n-grams have further to go.
+        rate = 1.0 if self._embedders else 2.0  # Without embeddings, weights must grow larger.
         if data.scale:  # A squared error's gradient has no bound.
             rate /= 8
-        return descent.descend(batches, self._widen, shape, l2, rate, data.seed, data.progress)
+        return descent.descend(batches, self._expand, shape, l2, rate, data.seed, data.progress)
 
-    def _widen(self, dense: Array) -> Array:
+    def _expand(self, dense: Array) -> Array:
         if not self._embedders:
             return dense
-        return np.hstack([dense[:, : self._plain], self._kernel.features(dense[:, self._plain :])])
+        numbers, embedded = np.hsplit(dense, [self._number_count])
+        return np.hstack([numbers, self._kernel.features(embedded)])
 
     @property
     def _sizes(self) -> list[int]:
@@ -116,8 +117,8 @@ class LinearEstimator(base.Estimator):
     def _features(self, rows: Rows) -> tuple[Array, Any]:
         from scipy.sparse import csr_array, hstack, vstack
 
-        numbers, slots = np.hsplit(self._encode(rows), [self._plain])
-        numbers = numbers.clip(-FARTHEST, FARTHEST) if self._data.scale else numbers
+        numbers, slots = np.hsplit(self._encode(rows), [self._number_count])
+        numbers = numbers.clip(-MAX_Z_SCORE, MAX_Z_SCORE) if self._data.scale else numbers
         *starts, count = np.cumsum([0, *self._sizes])
         places, ends = (slots + starts).astype(np.int32), np.arange(len(rows) + 1) * len(starts)
         sparse = csr_array((np.ones(places.size, "f4"), places.ravel(), ends), (len(rows), count))
@@ -136,7 +137,7 @@ class LinearEstimator(base.Estimator):
         with threadpool_limits(1):  # The last bits of a product depend on the number of threads.
             for span in _spans(len(rows)):
                 dense, sparse = self._features(rows.take(span))
-                sums.append(self._widen(dense) @ self._dense + sparse @ self._sparse)
+                sums.append(self._expand(dense) @ self._dense + sparse @ self._sparse)
         raw = np.vstack(sums) + self._intercepts
         return (raw if self._data.scale else softmax(raw)).astype(np.float32)
 
@@ -155,22 +156,22 @@ class LinearEstimator(base.Estimator):
 
         from bakeoff.estimators.graphs import Graph
 
-        plain, form, terms = self._plain, self._form, [self._intercepts]
+        number_count, form, terms = self._number_count, self._form, [self._intercepts]
         *starts, levels = np.cumsum([0, *self._sizes]).tolist()
-        graph = Graph({form: width} if (width := plain + len(starts)) else {})
-        if plain:
-            numbers = graph.add("Slice", form, [0], [plain], [1])
+        graph = Graph({form: width} if (width := number_count + len(starts)) else {})
+        if number_count:
+            numbers = graph.add("Slice", form, [0], [number_count], [1])
             if self._data.scale:
-                numbers = graph.add("Clip", numbers, -FARTHEST, FARTHEST)
-            terms.append(graph.add("MatMul", numbers, self._dense[:plain]))
+                numbers = graph.add("Clip", numbers, -MAX_Z_SCORE, MAX_Z_SCORE)
+            terms.append(graph.add("MatMul", numbers, self._dense[:number_count]))
         for name, embedder in self._embedders.items():
             columns = len(self._data.dataset.schema.named(embedder.backbone.kind)) or 1
             graph.inputs[name] = columns * embedder.backbone.width
         if self._embedders:
             features = self._kernel.add_to(graph, graph.add("Concat", *self._embedders, axis=1))
-            terms.append(graph.add("MatMul", features, self._dense[plain:]))
+            terms.append(graph.add("MatMul", features, self._dense[number_count:]))
         if starts:
-            slots = graph.add("Slice", form, [plain], [width], [1])
+            slots = graph.add("Slice", form, [number_count], [width], [1])
             slots = graph.add("Add", graph.add("Cast", slots, to=TensorProto.INT64), starts)
             chosen = graph.add("Gather", self._sparse[:levels], slots)
             terms.append(graph.add("ReduceSum", chosen, [1], keepdims=0))

@@ -109,7 +109,7 @@ def check_suits(name: str, variant: Variant, schema: Schema) -> None:
             faults.append(
                 f"class_weight names no class {key!r}. {did_you_mean(key, schema.classes)}"
             )
-        faults.append(member.misfit(schema) or "")
+        faults.append(member.mismatch(schema) or "")
     if variant.threshold is not None and len(schema.classes) != 2:
         faults.append(f"threshold needs two classes, and the data has {len(schema.classes)}.")
     for fault in filter(None, faults):

@@ -119,11 +119,9 @@ class Embedder:
                 from tokenizers import Tokenizer, Truncation
 
                 stored = self._files[self.backbone.tokenizer].decode()
-                encode, cut = (
-                    Tokenizer.from_str(stored).compile().encode,
-                    Truncation(max_length=MOST_TOKENS),
-                )
-                self._tokenize = partial(encode, padding=None, truncation=cut)
+                encode = Tokenizer.from_str(stored).compile().encode
+                truncation = Truncation(max_length=MOST_TOKENS)
+                self._tokenize = partial(encode, padding=None, truncation=truncation)
             self._session = open_session(self._files[self.backbone.graph], threads=1)
             self._inputs = [given.name for given in self._session.get_inputs()]
             self._files = {}

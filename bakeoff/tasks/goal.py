@@ -30,15 +30,15 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class Setting:
-    """All but the held-out rows that a model's output is fitted by."""
+class OutputContext:
+    """What fitting a model's `Output` needs, besides the held-out rows."""
 
     goal: Goal
     classes: list[str]
     trained: Array  # The targets of the training rows.
     calibrate: bool | None
     threshold: float | None
-    tilt: Array  # The logarithm of how much training overstated each class.
+    prior_shift: Array  # By class: the log of its weighted share in training over its real share.
 
 
 def settle_goal(

@@ -20,7 +20,7 @@ from bakeoff.statistics.metric import (
 from bakeoff.tasks.classification import blending, calibration
 from bakeoff.tasks.classification import scores as class_scores
 from bakeoff.tasks.classification.metrics import ACCURACY, class_metrics
-from bakeoff.tasks.goal import Goal, Setting
+from bakeoff.tasks.goal import Goal, OutputContext
 from bakeoff.tasks.regression import fitting, quantiles
 from bakeoff.tasks.regression import scores as numeric_scores
 from bakeoff.tasks.regression.metrics import NUMERIC_METRICS
@@ -33,7 +33,7 @@ class Task:
     # From each row's target to the stratum whose share a split keeps.
     strata: Callable[[Array], Array]
     # What turns raw output into the served columns, from that output on held-out rows.
-    fit_output: Callable[[Setting, Array, Array], Output]
+    fit_output: Callable[[OutputContext, Array, Array], Output]
     # Weights that sum to one, from several models' held-out output, and the targets.
     best_mix: Callable[[Array, Array, Goal], Array]
     # From the targets, what was predicted, the calibrated output, and the `Output` that gave it.
@@ -45,7 +45,7 @@ class Task:
     objection: Callable[[Metric, Any, Any, Sequence[str], float, Array | None], str | None] = (
         lambda *_: None
     )
-    # From several models' held-out output and the targets: see `heads.clipped_to_median`.
+    # From several models' held-out output and the targets: see `postprocessing.clipped_to_median`.
     max_deviation: Callable[[Array, Array], float] = lambda *_: math.inf
 
     def predicted(self, output: Output, outputs: Array, targets: Array) -> AnyPredictions:

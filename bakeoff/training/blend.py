@@ -14,8 +14,8 @@ from bakeoff.estimators.base import Unexportable, Workload
 from bakeoff.estimators.variants import Blend
 from bakeoff.serving.embedding import FOLDER, Backbone
 from bakeoff.training.export import Sources, export_model, recipe_of
-from bakeoff.training.heads import fit_head
 from bakeoff.training.model_folder import link_backbones
+from bakeoff.training.postprocessing import fit_postprocessor
 from bakeoff.training.results import Training, load_trained, load_training
 
 
@@ -31,15 +31,15 @@ def blend_variants(
         np.stack([result.outputs for result in results]),
         np.stack([result.probed for result in results]),
     )
-    head = fit_head(workload, blend, sources.held_out[0], slice(None))
-    weights = dict(zip(names, head.weights.tolist(), strict=True))
-    kept = [name for name in names if weights[name] or head.max_deviation < math.inf]
+    postprocessor = fit_postprocessor(workload, blend, sources.held_out[0], slice(None))
+    weights = dict(zip(names, postprocessor.weights.tolist(), strict=True))
+    kept = [name for name in names if weights[name] or postprocessor.max_deviation < math.inf]
     stored = {name: read_json(folders[name] / "model.json") for name in kept}
     graph = graphs.blend(
         [onnx.load(folders[name] / "model.onnx") for name in kept],
-        [type(head.output)(**stored[name]["output"]) for name in kept],
+        [type(postprocessor.output)(**stored[name]["output"]) for name in kept],
         [weights[name] for name in kept],
-        head.max_deviation,
+        postprocessor.max_deviation,
     )
     layers = [
         replace(layer, name=f"{name} {layer.name}")
@@ -52,7 +52,7 @@ def blend_variants(
         link_backbones(own.values(), folders[name] / FOLDER, target)
         backbones |= own
     return replace(
-        export_model(workload, blend, sources, head, graph, layers, backbones, target),
+        export_model(workload, blend, sources, postprocessor, graph, layers, backbones, target),
         recipe=recipe_of(workload, blend, [trainings[name].recipe for name in names]),
         weights={
             name: round(weights[name], 3) for name in sorted(names, key=lambda n: -weights[n])

@@ -24,7 +24,7 @@ from bakeoff.serving.schema import Rows
 from bakeoff.training.executors.cluster import Files, on_cluster
 from bakeoff.training.executors.local import Executor, WorkerState
 
-A_TASK = {"image": 96, "text": 512}  # A few seconds' work, which is all that a kill can lose.
+ITEMS_A_TASK = {"image": 96, "text": 512}  # A few seconds' work: the most that a kill loses.
 
 
 def embed_for_training(workload: Workload, variant: Variant, scheduler: str | None) -> Files:
@@ -63,7 +63,7 @@ def _fill(embedder: CachedEmbedder, items: list[str], cluster: Executor | None =
             return
         backbone, started, done = embedder.backbone, time.perf_counter(), len(items) - len(new)
         with progress(f"Embedding {backbone.kind}s", len(items), start=done) as reach:
-            tasks = batched(new, A_TASK[backbone.kind], strict=False)
+            tasks = batched(new, ITEMS_A_TASK[backbone.kind], strict=False)
             here = ((task, embedder.embedder(task)) for task in tasks)
             for task, vectors in _shared(cluster, backbone, tasks) if cluster else here:
                 embedder.keep(task, vectors)

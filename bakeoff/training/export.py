@@ -20,9 +20,9 @@ from bakeoff.serving.embedding import Backbone
 from bakeoff.serving.model import FORMAT
 from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.tasks.classification.decision import HAVE_A_RULE
-from bakeoff.training.heads import Head, cross_fitted
 from bakeoff.training.intervals import with_intervals
 from bakeoff.training.model_folder import copy_serving_code
+from bakeoff.training.postprocessing import Postprocessor, cross_fitted
 from bakeoff.training.probes import plan_probes
 from bakeoff.training.results import Trained, Training
 from bakeoff.training.support import sole_support
@@ -32,7 +32,7 @@ from bakeoff.workspace.inputs import custom_code
 
 @dataclass(frozen=True)
 class Sources:
-    """The outputs that a head takes; see `Head`."""
+    """The outputs that a `Postprocessor` takes."""
 
     held_out: list[Array]  # By repeat.
     checked: Array  # Of `rows_to_check`.
@@ -47,7 +47,7 @@ def export_model(
     workload: Workload,
     variant: Variant,
     sources: Sources,
-    head: Head,
+    postprocessor: Postprocessor,
     graph: ModelProto,
     layers: list[Layer],
     backbones: dict[str, Backbone],
@@ -55,16 +55,16 @@ def export_model(
 ) -> Training:
     schema, probes = workload.dataset.schema, plan_probes(workload)
     repeats: Sequence[Any] = cross_fitted(workload, variant, sources.held_out)
-    output = head.output
+    output = postprocessor.output
     if isinstance(output, NumericOutput):
         output, graph, repeats = with_intervals(workload, output, graph, repeats)
     trained = Trained(
         rows_to_check(workload),
-        head.outputs(sources.checked),
+        postprocessor.outputs(sources.checked),
         np.stack([predictions.outputs for predictions in repeats]),
         np.stack([predictions.predicted for predictions in repeats]),
-        np.stack([head.outputs(repeat) for repeat in sources.held_out]),
-        probed := head.outputs(sources.probed),
+        np.stack([postprocessor.outputs(repeat) for repeat in sources.held_out]),
+        probed := postprocessor.outputs(sources.probed),
     )
     copy_serving_code(folder)
     np.savez(folder / "predictions.npz", **vars(trained))
@@ -80,7 +80,7 @@ def export_model(
         temperature=output.temperature if isinstance(output, ClassOutput) else 1.0,
         layers=layers,
         shifted={} if backbones else probes.accuracy_when_moved(probed),
-        importance=probes.importance(probed, head.output),
+        importance=probes.importance(probed, postprocessor.output),
         support=None if schema.image else sole_support(probes.names, *probes.skill(probed)),
         goal=workload.goal,
     )

@@ -1,4 +1,4 @@
-"""Every fit of a variant: its folds and repeats, resumed from checkpoints, then the one to export."""
+"""Every fit of a variant: its folds and repeats, which can resume, then the one to export."""
 
 import os
 from concurrent.futures import Future
@@ -50,12 +50,11 @@ def fit_all(
 ) -> list[list[FoldResult]]:
     """Each repeat's folds. The trainer is left holding the model to export."""
     repeats, folds = range(params.repeats), range(len(trainer.workload.split.folds))
-    folder, scheduler = (
-        resume.open_checkpoints(trainer, params, name),
-        os.getenv(local.SCHEDULER_VARIABLE),
-    )
+    folder = resume.open_checkpoints(trainer, params, name)
+    scheduler = os.getenv(local.SCHEDULER_VARIABLE)
     jobs = _plan(trainer, params.repeats, folder, scheduler)
-    scheduler = scheduler if jobs.waiting else None
+    if not jobs.waiting:  # Then there is no need to connect.
+        scheduler = None
 
     def advance(share: float) -> None:
         jobs.collect_finished()

@@ -20,7 +20,7 @@ from bakeoff.estimators.trees import add_trees
 from bakeoff.serving.cells import Array
 from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.statistics.metric import NumericPredictions
-from bakeoff.training.heads import parts_of
+from bakeoff.training.postprocessing import cross_fitting_parts
 
 COVERAGE = 0.9
 FORM = "head"  # Numbers and categories, without text or images.
@@ -42,7 +42,7 @@ def with_intervals(
     repeats: Sequence[NumericPredictions],
 ) -> Intervals:
     dataset, rows, first = workload.dataset, workload.split.held_out, repeats[0]
-    parts = parts_of(dataset, rows) % PARTS
+    parts = cross_fitting_parts(dataset, rows) % PARTS
     centre, typical = float(np.median(first.predicted)), float(np.abs(first.residuals).mean())
     typical = typical or output.spread * 1e-6
     columns = _columns(workload)

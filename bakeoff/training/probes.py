@@ -1,6 +1,6 @@
-"""What a model leans on: held-out rows with each column shuffled, or images moved off centre.
+"""What a model relies on: held-out rows with each column shuffled, or images moved off centre.
 
-Every variant gets the same probes, so a blend's answers follow from those of its variants.
+Every variant gets the same probes, so a blend's outputs follow from those of its variants.
 """
 
 from collections.abc import Callable
@@ -101,7 +101,7 @@ def plan_probes(workload: Workload) -> Probes:
         changes = sorted({round(min(schema.image[:2]) * share / 28) for share in range(5)})
     elif len(schema.columns) > MOST_COLUMNS:
         sample = np.concatenate(rows)
-        changes = _most_telling(dataset.rows.take(sample), dataset.labels[sample])
+        changes = _most_discriminative(dataset.rows.take(sample), dataset.labels[sample])
     else:
         changes = list(range(len(schema.columns)))
     return Probes(workload, rows, strides, changes)
@@ -122,7 +122,7 @@ def _moved(rows: Rows, shape: list[int], distance: int) -> Rows:
     return numeric_rows(moved)
 
 
-def _most_telling(rows: Rows, labels: Array) -> list[int]:
+def _most_discriminative(rows: Rows, labels: Array) -> list[int]:
     """The few columns whose means differ most between classes."""
     values = np.nan_to_num(np.hstack([rows.numbers, rows.codes]))
     values = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-30)

@@ -12,7 +12,7 @@ from bakeoff.workspace import installation
 
 
 def open_checkpoints(trainer: Trainer, params: Params, name: str) -> CheckpointFolder:
-    # Now, since the user may edit these while it trains.
+    # Read at the start, since the user may edit them during training.
     inputs = reuse.key_of(params, trainer.workload, name), trainer.device
 
     def key() -> str:

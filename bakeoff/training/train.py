@@ -22,8 +22,8 @@ from bakeoff.training.embedding import embed_for_training
 from bakeoff.training.executors import local
 from bakeoff.training.export import Sources, export_model, recipe_of, rows_to_check
 from bakeoff.training.fits import fit_all
-from bakeoff.training.heads import fit_head
 from bakeoff.training.model_folder import link_backbones
+from bakeoff.training.postprocessing import fit_postprocessor
 from bakeoff.training.results import Training, save_training, save_training_seconds
 from bakeoff.training.trainer import (
     FoldResult,
@@ -93,18 +93,22 @@ def _export(trainer: Trainer, repeats: list[list[FoldResult]], folder: Path) -> 
         trainer.by_source(np.concatenate([fold.probed for fold in repeats[0]], axis=1)),
     )
     folder.mkdir(parents=True, exist_ok=True)
-    head = fit_head(workload, variant, sources.held_out[0], slice(None))
-    kept = [source for source, weight in zip(trainer.sources, head.weights, strict=True) if weight]
+    postprocessor = fit_postprocessor(workload, variant, sources.held_out[0], slice(None))
+    kept = [
+        source
+        for source, weight in zip(trainer.sources, postprocessor.weights, strict=True)
+        if weight
+    ]
     graphs = [source.export(folder / "model") for source in kept]
     graph, layers = graphs[0], [layer for source in kept for layer in source.layers()]
     if len(kept) > 1:
-        graph = blend(graphs, [NumericOutput(1.0)] * len(kept), head.weights.tolist())
+        graph = blend(graphs, [NumericOutput(1.0)] * len(kept), postprocessor.weights.tolist())
     backbones = backbones_of(variant, workload)
     link_backbones(backbones.values(), backbone_folder(), folder)
     return replace(
-        export_model(workload, variant, sources, head, graph, layers, backbones, folder),
+        export_model(workload, variant, sources, postprocessor, graph, layers, backbones, folder),
         recipe=recipe_of(workload, variant),
         curves=repeats[0][0].curves,
-        log_weight=round(trainer.log_weight(head.weights), 3),
+        log_weight=round(trainer.log_weight(postprocessor.weights), 3),
         device=trainer.device,
     )

@@ -153,7 +153,7 @@ def test_an_interrupted_embedding_resumes_and_gives_the_same_model(embedded, mon
             raise KeyboardInterrupt
         return embed(embedder, item)
 
-    monkeypatch.setitem(embedding.A_TASK, "text", 50)
+    monkeypatch.setitem(embedding.ITEMS_A_TASK, "text", 50)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Embedder, "_embed", stop_at_120)
         stage("train", "head")

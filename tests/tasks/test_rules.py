@@ -11,8 +11,8 @@ from bakeoff.config.errors import UserError
 from bakeoff.promotion.gate import judge
 from bakeoff.statistics.metric import Predictions
 from bakeoff.tasks.classification.calibration import fit_output
-from bakeoff.tasks.goal import Goal, Setting, settle_goal
-from bakeoff.training.heads import fit_head
+from bakeoff.tasks.goal import Goal, OutputContext, settle_goal
+from bakeoff.training.postprocessing import fit_postprocessor
 from bakeoff.training.probes import plan_probes
 from tests.workloads import fitted, params_of, workload_of
 
@@ -28,7 +28,7 @@ def rare_table(rng, rows=24_000):
 
 def trained(workload, **keys):
     trainer, result = fitted(workload, **keys)
-    head = fit_head(workload, trainer.variant, result.outputs[None], slice(None))
+    head = fit_postprocessor(workload, trainer.variant, result.outputs[None], slice(None))
     fresh = trainer.predict(workload.dataset.rows.take(workload.split.test))
     return head.output, head.output.calibrate(fresh), result
 
@@ -88,7 +88,7 @@ def test_no_other_rule_does_clearly_better(rng, metric, shares, positive):
     evidence = rng.normal(size=(len(labels), classes)) + np.eye(classes)[labels]
     truth = softmax(evidence + np.log(shares), axis=1)
     goal = Goal(metric, positive, [[0, 1, 1], [4, 0, 2], [20, 3, 0]] if metric == "cost" else None)
-    setting = Setting(goal, list("abc")[:classes], labels, True, None, np.zeros(classes))
+    setting = OutputContext(goal, list("abc")[:classes], labels, True, None, np.zeros(classes))
     output = fit_output(setting, truth, labels)
 
     def merit(predicted):
@@ -101,7 +101,7 @@ def test_no_other_rule_does_clearly_better(rng, metric, shares, positive):
 
 def test_a_threshold_that_the_user_set_stays(model):
     held_out, trained = model(np.arange(200) % 2, 1, 2), np.repeat([0, 1], [90, 10])
-    setting = Setting(Goal("f1", 1), ["a", "b"], trained, True, 0.9, np.zeros(2))
+    setting = OutputContext(Goal("f1", 1), ["a", "b"], trained, True, 0.9, np.zeros(2))
     assert fit_output(setting, held_out.probabilities, held_out.labels).threshold == 0.9
 
 

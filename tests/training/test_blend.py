@@ -12,7 +12,7 @@ from bakeoff.project.tuning import tune
 from bakeoff.promotion.promote import rollback
 from bakeoff.tasks.classification.metrics import ROC_AUC
 from bakeoff.tracking.lineage import lineages_of
-from bakeoff.training.heads import cross_fitted, fit_head
+from bakeoff.training.postprocessing import cross_fitted, fit_postprocessor
 from bakeoff.training.results import load_leaderboard, load_metrics, load_training
 from tests.driving import GOOD, WEAK, edit_params, promote, reproduce, stage
 from tests.projects import flowers, make_project, run
@@ -30,7 +30,9 @@ def test_the_weights_of_a_true_mix_are_found_and_idle_variants_dropped(rng):
     sources = rng.beta(0.3, 0.3, (3, 20_000))
     labels = (rng.random(20_000) < 0.7 * sources[0] + 0.3 * sources[2]).astype(int)
     workload = workload_of(pd.DataFrame({"x": np.arange(20_000.0)}), labels)
-    weights = fit_head(workload, variant(model="linear"), two_classes(sources), slice(None)).weights
+    weights = fit_postprocessor(
+        workload, variant(model="linear"), two_classes(sources), slice(None)
+    ).weights
     assert weights == pytest.approx([0.7, 0, 0.3], abs=0.02) and weights[1] == 0
 
 
@@ -42,7 +44,7 @@ def test_its_score_comes_from_rows_that_did_not_choose_its_weights(rng):
     for _ in range(10):
         sources = two_classes(rng.beta(0.5, 0.5, (15, 120)))
         (predictions,) = cross_fitted(workload, blend, [sources])
-        own = fit_head(workload, blend, sources, slice(None)).outputs(sources)
+        own = fit_postprocessor(workload, blend, sources, slice(None)).outputs(sources)
         honest.append(ROC_AUC.score(predictions))
         flattered.append(ROC_AUC.score(type(predictions)(labels, own.argmax(axis=1), own)))
     assert np.mean(honest) < 0.53 and np.mean(flattered) > 0.57

@@ -22,7 +22,7 @@ from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.tasks.goal import Goal
 from bakeoff.tasks.regression.fitting import best_mix
 from bakeoff.tasks.regression.scales import TargetScale
-from bakeoff.training.heads import Head, fit_head
+from bakeoff.training.postprocessing import Postprocessor, fit_postprocessor
 from bakeoff.training.train import _export
 from bakeoff.training.trainer import Trainer
 from tests.texts import messages
@@ -147,9 +147,9 @@ def test_a_blend_clips_a_variant_that_strays_unless_it_is_right(rng):
     workload, blend = workload_of(columns(rng, 1_000), targets), variant(model="linear")
     sources = (targets + rng.normal(size=1_000) + rng.normal(0, 0.5, (3, 1_000)))[..., None]
     wild = np.array([0.0, 0.0, 90.0])[:, None, None]
-    assert fit_head(workload, blend, sources, slice(None)).outputs(wild).item() < 1
+    assert fit_postprocessor(workload, blend, sources, slice(None)).outputs(wild).item() < 1
     sources[:2] = sources[:2].clip(-15, 15)  # As trees do beyond their training rows.
-    assert fit_head(workload, blend, sources, slice(None)).outputs(wild).item() > 60
+    assert fit_postprocessor(workload, blend, sources, slice(None)).outputs(wild).item() > 60
 
 
 @pytest.mark.parametrize("count", [3, 4, 5])
@@ -161,7 +161,7 @@ def test_the_graph_of_a_blend_gives_what_its_head_does(rng, count):
             "Cast", graph.add("Slice", "x", [at], [at + 1], [1]), to=TensorProto.DOUBLE
         )
         members.append(graph.model(column, 1, TensorProto.DOUBLE))
-    head = Head(rng.dirichlet(np.ones(count)), NumericOutput(1.0), max_deviation=0.5)
+    head = Postprocessor(rng.dirichlet(np.ones(count)), NumericOutput(1.0), max_deviation=0.5)
     blended = graphs.blend(
         members, [head.output] * count, head.weights.tolist(), head.max_deviation
     )

@@ -54,8 +54,8 @@ def parse_block(path: Path, block: str, layout: Layout, done: int) -> tuple[Any,
         table = _arrow_table(block, layout, is_quoted(block, layout.delimiter))
     # Arrow lets an unclosed quote swallow rows, so cells that span lines get a stricter look.
     if table is None or ('"' in block and len(table) != block.count("\n") + (block[-1] != "\n")):
-        evened, places, count = _evened(path, block, layout, done)
-        table = _arrow_table(evened, layout, quoted=True)
+        rewritten, places, count = _rewritten(path, block, layout, done)
+        table = _arrow_table(rewritten, layout, quoted=True)
     else:
         places, count = np.arange(len(table)), len(table)
     if table is None or len(table) != len(places):
@@ -133,11 +133,11 @@ def _filled_rows(table: Any) -> Array:
     return np.flatnonzero(~blank)
 
 
-def _evened(path: Path, block: str, layout: Layout, done: int) -> tuple[str, Array, int]:
+def _rewritten(path: Path, block: str, layout: Layout, done: int) -> tuple[str, Array, int]:
     """As `parse_block`, but text: without blank rows or trailing delimiters, and well quoted."""
-    width, evened, places, count = len(layout.names), io.StringIO(), [], 0
+    width, rewritten, places, count = len(layout.names), io.StringIO(), [], 0
     needed = width - layout.names[-1].startswith("Unnamed: ")
-    writer = csv.writer(evened, delimiter=layout.delimiter)
+    writer = csv.writer(rewritten, delimiter=layout.delimiter)
     try:
         for count, row in enumerate(rows_of(io.StringIO(block), block, layout.delimiter, True), 1):
             if not (row and "".join(row).strip()):
@@ -155,4 +155,4 @@ def _evened(path: Path, block: str, layout: Layout, done: int) -> tuple[str, Arr
             f"{place(path, done + count + 1)}: a quote is not closed properly ({error}). "
             'Inside quotes, write a quote as "".'
         ) from None
-    return evened.getvalue(), np.array(places, np.int64), count
+    return rewritten.getvalue(), np.array(places, np.int64), count

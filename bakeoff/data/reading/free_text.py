@@ -10,7 +10,7 @@ from bakeoff.serving.columns.category import LARGEST_VOCABULARY
 from bakeoff.serving.ngrams import UNSPACED
 from bakeoff.serving.shingles import WORD, weight_of
 
-GLANCE = 1_000
+SAMPLE_SIZE = 1_000
 FIRST_CHARACTERS = 400
 TEXT_HEADER = re.compile(
     "text|message|comment|review|descr|title|headline|subject|body|note|summary|question|query|"
@@ -36,7 +36,7 @@ def is_free_text(column: Any) -> bool:
     if len(texts) < 10:
         return False
     counts = np.bincount(codes[codes >= 0])[texts.index]
-    some = sorted(texts.str.slice(0, FIRST_CHARACTERS))[:: 1 + len(texts) // GLANCE]
+    some = sorted(texts.str.slice(0, FIRST_CHARACTERS))[:: 1 + len(texts) // SAMPLE_SIZE]
     words = float(np.mean([_count_words(text) for text in some]))
     if words < 1.75 or _mostly(ADDRESS.fullmatch(text) for text in some):
         return False

@@ -17,7 +17,7 @@ from bakeoff.serving.cells import as_text
 from bakeoff.serving.columns.picture import is_empty
 
 SUFFIXES = PICTURES + UNREAD_PICTURES
-GLANCE = 100
+SAMPLE_SIZE = 100
 MOST_FOLDERS = 300
 ID_PLACES = 10  # This many columns at each end are tried as files' names without a suffix.
 
@@ -45,10 +45,10 @@ class Finder:
 
     def _paths(self, column: Any) -> list[Path | str]:
         cells = cells_of(column)
-        for far in {_leads_far(cell) for cell in cells if cell}:
-            if (column.name, far) not in self._rules:
-                alike = [cell for cell in cells if cell and _leads_far(cell) == far]
-                self._rules[column.name, far] = self._choose(column.name, _some(alike))
+        for leaves in {_leaves_folder(cell) for cell in cells if cell}:
+            if (column.name, leaves) not in self._rules:
+                alike = [cell for cell in cells if cell and _leaves_folder(cell) == leaves]
+                self._rules[column.name, leaves] = self._choose(column.name, _some(alike))
         return [cell and self._path(cell, column.name) for cell in cells]
 
     def share_found(self, cells: list[str]) -> float:
@@ -57,7 +57,7 @@ class Finder:
         return max(self._share(rule, some) for tier in self._tiers(some) for rule in tier)
 
     def _path(self, cell: str, name: str) -> Path:
-        rule = self._rules[name, _leads_far(cell)]
+        rule = self._rules[name, _leaves_folder(cell)]
         path = self._find(rule, cell) or _place(rule, cell)
         if not self._is_allowed(path) and os.path.lexists(path):
             raise UserError(
@@ -133,7 +133,7 @@ def cells_of(column: Any) -> list[str]:
     return ["" if is_empty(cell) else cell.strip().replace("\\", "/") for cell in cells]
 
 
-def _leads_far(cell: str) -> bool:
+def _leaves_folder(cell: str) -> bool:
     return bool(re.match(r"/|\.\./|[A-Za-z]:/", cell))
 
 
@@ -142,7 +142,7 @@ def _place(rule: Rule, cell: str) -> Path:
 
 
 def _some(cells: list[str]) -> list[str]:
-    return cells[:: 1 + len(cells) // GLANCE]
+    return cells[:: 1 + len(cells) // SAMPLE_SIZE]
 
 
 def _words(name: str) -> set[str]:
@@ -167,7 +167,7 @@ def find_path_columns(table: Any, names: Collection[str], finder: Finder) -> dic
         if name not in names or not (dtype.kind == "O" or may_be_ids):
             continue
         column = table[name].dropna()
-        cells = list(filter(None, cells_of(column[column != ""].iloc[: 5 * GLANCE])))
+        cells = list(filter(None, cells_of(column[column != ""].iloc[: 5 * SAMPLE_SIZE])))
         if 2 * sum(cell.lower().endswith(SUFFIXES) for cell in cells) > len(cells):
             found[name] = finder.share_found(cells) > 0
         elif may_be_ids and len(set(cells)) > 0.8 * len(cells) and all(map(_may_be_an_id, cells)):

@@ -43,7 +43,7 @@ def spellings_of_head(
     shown = marks_shown(bare := cells.str.strip())
     with_commas = set(cells[are_numbers(bare) & bare.str.contains(",", regex=False)])
     doubtful = delimiter == ";" or real is not None or with_commas
-    # Whoever writes 950 without decimals would not write 1.2 as 1.200.
+    # Beside whole numbers such as 950, a cell such as 1.200 may well mean 1200.
     padded, whole = (
         set(cells[bare.str.fullmatch(f"-?[1-9][0-9]{{0,2}}{end}")]) for end in (r"\.[0-9]{2}0", "")
     )

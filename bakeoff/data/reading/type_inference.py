@@ -72,7 +72,10 @@ def infer_types(
             is_open = texts.empty or ("%y" in (found.format or "") and not learned.first_year)
         except CellError as error:
             doubts[name], is_open = f"{texts.index[error.cell]}, column {name!r}: {error}", True
-        days.update({name: texts}) if is_open else days.pop(name, None)
+        if is_open:
+            days[name] = texts
+        else:
+            days.pop(name, None)
 
     def settled_by(batch: Batch) -> bool:
         plain = _plain_numbers(batch)
@@ -116,10 +119,10 @@ def _type_of(column: Any, stated: Stated | None) -> str | None:
     counts = np.bincount(codes[codes >= 0])[texts.index]
     if texts.empty:
         return None
-    if prevail(counts, numeric := are_numbers(texts)):
+    if mostly_fit(counts, numeric := are_numbers(texts)):
         is_text = stated == "text" and len(texts) == codes.max() + 1 - (column == "").any()
         return "category" if are_codes(texts[numeric], counts.sum(), is_text) else "number"
-    if not prevail(counts, dated := texts.str.fullmatch(DATE_LIKE).to_numpy()):
+    if not mostly_fit(counts, dated := texts.str.fullmatch(DATE_LIKE).to_numpy()):
         return _type_of_words(column)
     clocks = split_zones(texts[dated].iloc[:: 1 + int(dated.sum()) // 20])[0]
     is_iso = in_format(clocks, ISO).notna() & clocks.str.match("[0-9]{4}(-|[/.].*[/.])")
@@ -154,7 +157,7 @@ def are_codes(numerals: Any, count: int, is_text: bool) -> bool:
     )
 
 
-def prevail(counts: Array, fitting: Array) -> bool:
+def mostly_fit(counts: Array, fitting: Array) -> bool:
     """Whether the values that do not fit are strays, rather than categories in their own right."""
     fit, strays = counts[fitting], counts[~fitting]
     few_cells = strays.sum() <= max(1, 0.02 * counts.sum())

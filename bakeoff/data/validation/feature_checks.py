@@ -24,7 +24,9 @@ ONE_ROW = (
 
 
 @dataclass(frozen=True)
-class Probe:
+class TypedFunction:
+    """The user's function, with the types of the columns that it returns."""
+
     function: Function
     outputs: Schema
 
@@ -45,42 +47,42 @@ class Probe:
             return False
 
 
-def checked_inputs(probe: Probe, table: Any) -> list[str]:
+def checked_inputs(typed: TypedFunction, table: Any) -> list[str]:
     """The columns that the function needs. It is refused unless a row's result is its own."""
-    whole = probe.results(table)
-    if names := _differing(probe.results(table), whole):
+    whole = typed.results(table)
+    if names := _differing(typed.results(table), whole):
         raise UserError(
-            f"{probe.function} is random: {listed(names)} changed between two calls on the same "
+            f"{typed.function} is random: {listed(names)} changed between two calls on the same "
             "rows. A row must always get the same result."
         )
     some = _shuffled(len(table))[:SAMPLE]
-    needed = _needed(probe, table.iloc[some])
-    if not probe.gives(table[needed], whole):  # It reads some column only for rare rows.
-        needed = _needed(probe, table)
-    _refuse_dependence(probe, table[needed], whole)
+    needed = _needed(typed, table.iloc[some])
+    if not typed.gives(table[needed], whole):  # It reads some column only for rare rows.
+        needed = _needed(typed, table)
+    _refuse_dependence(typed, table[needed], whole)
     # Serving may bring missing values where training had none.
     for name in needed[:MOST_BLANKED]:
         blanked = table[needed].iloc[some].reset_index(drop=True)
         blanked[name] = blanked[name].mask(blanked.index % 3 == 1)
         try:
-            results = probe.results(blanked)
+            results = typed.results(blanked)
         except InputError:
             continue  # Serving will refuse such rows with the same error.
-        _refuse_dependence(probe, blanked, results, [np.array([0]), np.array([1])])
+        _refuse_dependence(typed, blanked, results, [np.array([0]), np.array([1])])
     return needed
 
 
-def _needed(probe: Probe, table: Any) -> list[str]:
+def _needed(typed: TypedFunction, table: Any) -> list[str]:
     """Columns are taken away by halves, for as long as the results stay the same."""
     kept = list(table.columns)
     try:
-        expected = probe.results(table)
+        expected = typed.results(table)
     except InputError:
         return kept
     waiting = [kept]
     while waiting:
         names = waiting.pop()
-        if probe.gives(table[rest := list(pd.Index(kept).difference(names, False))], expected):
+        if typed.gives(table[rest := list(pd.Index(kept).difference(names, False))], expected):
             kept = rest
         elif len(names) > 1:
             waiting += [names[: len(names) // 2], names[len(names) // 2 :]]
@@ -88,14 +90,14 @@ def _needed(probe: Probe, table: Any) -> list[str]:
 
 
 def _refuse_dependence(
-    probe: Probe, table: Any, whole: dict[str, Array], selections: list[Array] | None = None
+    typed: TypedFunction, table: Any, whole: dict[str, Array], selections: list[Array] | None = None
 ) -> None:
     failure = None
     for rows in selections or _selections(table, whole):
         rows = rows[rows < len(table)]
         among = "alone" if len(rows) == 1 else "among other rows"
         try:
-            found = probe.results(table.iloc[rows])
+            found = typed.results(table.iloc[rows])
         except InputError as error:
             failure = failure or f"{len(rows):,} of its rows.\n{error}"
             continue  # Other rows may show which column is at fault.
@@ -104,13 +106,13 @@ def _refuse_dependence(
             one, other = expected[names[0]], found[names[0]]
             at = np.flatnonzero(~_equal(one, other))[:1]
             raise UserError(
-                f"{probe.function} lets {listed(names)} depend on other rows: one row's "
+                f"{typed.function} lets {listed(names)} depend on other rows: one row's "
                 f"{names[0]!r} is {one[at].item()!r} in the whole table, and {other[at].item()!r} "
                 f"{among}.\n{ONE_ROW}"
             )
     if failure:
         raise UserError(
-            f"{probe.function} depends on other rows: it works on the whole table, but not on "
+            f"{typed.function} depends on other rows: it works on the whole table, but not on "
             f"{failure}\n{ONE_ROW}"
         )
 

@@ -18,7 +18,7 @@ from bakeoff.data.reading.rows import joined, typed_rows
 from bakeoff.data.reading.source import Source
 from bakeoff.data.reading.type_inference import infer_types, sample
 from bakeoff.data.validation.contract import Contract
-from bakeoff.data.validation.leaks import GLANCE, LABEL_COPY, find_leaks
+from bakeoff.data.validation.leaks import LABEL_COPY, SAMPLE_SIZE, find_leaks
 from bakeoff.data.validation.learning import Marks, first_spellings, marks_used, with_marks
 from bakeoff.data.validation.plan import Plan
 from bakeoff.serving.cells import InputError
@@ -50,7 +50,7 @@ class Inputs:
         """See `Function.fillers`. Each has the shape of a text with the most parts."""
         fillers = {}
         for name, levels in zip(self.schema.coded, self.rows.levels, strict=True):
-            some = levels[:: 1 + len(levels) // GLANCE]
+            some = levels[:: 1 + len(levels) // SAMPLE_SIZE]
             text = max(some, key=lambda level: len(re.findall(r"[\W_]", level)))
             fillers[name] = re.sub(r"\d+", "1", re.sub(r"[^\W\d_]+", "Aa", text)) or "Aa"
         return fillers

@@ -13,7 +13,7 @@ from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading.free_text import is_free_text
 from bakeoff.data.reading.source import Source
 from bakeoff.data.validation.contract import Contract
-from bakeoff.data.validation.feature_checks import Probe, checked_inputs
+from bakeoff.data.validation.feature_checks import TypedFunction, checked_inputs
 from bakeoff.data.validation.feature_inputs import THE_LABEL, Inputs, read_inputs
 from bakeoff.data.validation.feature_source import load_function
 from bakeoff.data.validation.leaks import find_leaks
@@ -72,9 +72,9 @@ def derive(
     types = {name: _type_of(column) for name, column in columns.items() if name not in data.ignore}
     outputs = Schema(dataset.schema.classes, None, types, {}, task=dataset.schema.task)
     rows = parse_derived(outputs, function, columns)
-    probe = Probe(function, outputs)
-    _refuse_optional_label(probe, table, dataset.schema)
-    needed = inputs.schema.only(checked_inputs(probe, table))
+    typed = TypedFunction(function, outputs)
+    _refuse_optional_label(typed, table, dataset.schema)
+    needed = inputs.schema.only(checked_inputs(typed, table))
 
     empty = np.array(outputs.features, object)[rows.missing_counts() == len(rows)]
     alone = replace(dataset, schema=outputs, rows=rows)
@@ -128,18 +128,18 @@ def _explained(error: InputError, function: Function, inputs: Inputs) -> UserErr
     return UserError(f"{error}{hint}")
 
 
-def _refuse_optional_label(probe: Probe, table: Any, schema: Schema) -> None:
+def _refuse_optional_label(typed: TypedFunction, table: Any, schema: Schema) -> None:
     """A function may use the label only where there is one. It is shown a made-up column."""
     target = schema.target or ""
-    if not re.search(f"[\"']{re.escape(target)}[\"']", probe.function.source):
+    if not re.search(f"[\"']{re.escape(target)}[\"']", typed.function.source):
         return
-    expected = probe.results(table)
+    expected = typed.results(table)
     made_up, other = pd.Series(np.arange(len(table)) % 2.0), f"not {target}"
     # One that reads every column, whatever its name, is not after the label.
-    if not probe.gives(table.assign(**{target: made_up}), expected) and probe.gives(
+    if not typed.gives(table.assign(**{target: made_up}), expected) and typed.gives(
         table.assign(**{other: made_up}), expected
     ):
-        raise UserError(f"{probe.function} may not read {target!r}: {THE_LABEL}")
+        raise UserError(f"{typed.function} may not read {target!r}: {THE_LABEL}")
 
 
 def _type_of(column: Any) -> str:

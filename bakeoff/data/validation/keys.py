@@ -81,9 +81,9 @@ class Keys:
 def settle_keys(
     dataset: Dataset, candidates: list[Candidate], data: DataParams, drafting: bool
 ) -> Keys:
-    """Names speak first. Then the labels do, counted in units, so that copies prove nothing."""
+    """First by the columns' names; then by the labels, with one row for each unit."""
     keys = Keys(dataset, candidates, lacks_id=data.id is None)
-    if dataset.ids is not None and (again := subjects.counts_rows(dataset, dataset.ids)).any():
+    if dataset.ids is not None and (again := subjects.counter_restarts(dataset, dataset.ids)).any():
         keys.dataset = replace(dataset, ids=np.where(again, np.uint64(0), dataset.ids))
         keys.notes.append(
             f"Column {dataset.schema.id!r} is `data.id`, but it starts again for other rows, as a "
@@ -97,16 +97,19 @@ def settle_keys(
     if not (math.prod(image) == width if image else keys.dataset.schema.columns):
         return keys  # Validation will say what is wrong.
 
-    # An id that params.yaml does not name moves no row: the champion would have seen the test rows.
+    # An id that params.yaml does not name must not change the split, or the champion would have
+    # seen the new test rows.
     by_id = drafting or data.id is not None
     near = _find_units(keys, data, by_id)
-    before, apart = keys.dataset, np.sort(np.unique(keys.dataset.units, return_index=True)[1])
-    if data.time is None and (choice := times.label_time(before, keys.candidates, apart)):
+    before, unit_rows = keys.dataset, np.sort(np.unique(keys.dataset.units, return_index=True)[1])
+    if data.time is None and (choice := times.label_time(before, keys.candidates, unit_rows)):
         if times.precedes_a_class(before, choice.column.values):
             keys.leave_out(choice.column, "the classes were collected at different times")
         else:
             keys.take("time", choice)
-    shared = _tie(keys, apart) if data.group is None and before.groups is None else None
+    shared = (
+        _group_by_labels(keys, unit_rows) if data.group is None and before.groups is None else None
+    )
     if (keys.dataset is not before or shared is not None) and keys.dataset.schema.columns:
         near = _find_units(keys, data, by_id, shared)
     if (periods := find_periods(keys.dataset)) is not None:
@@ -123,9 +126,9 @@ def settle_keys(
     return keys
 
 
-def _tie(keys: Keys, apart: Array) -> Array | None:
+def _group_by_labels(keys: Keys, unit_rows: Array) -> Array | None:
     """Take a group that only the labels show. Or return the codes, if they stay a feature."""
-    if (choice := subjects.tied_column(keys.dataset, keys.candidates, apart)) is None:
+    if (choice := subjects.associated_column(keys.dataset, keys.candidates, unit_rows)) is None:
         return None
     if subjects.is_a_group(choice.column):
         keys.take("group", choice)

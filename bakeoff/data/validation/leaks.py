@@ -13,7 +13,7 @@ from bakeoff.serving.fingerprints import fingerprints
 from bakeoff.serving.numerals import is_numeral
 
 ENOUGH_ROWS = 20  # In fewer, any column may look like an id.
-GLANCE = 2_000
+SAMPLE_SIZE = 2_000
 FEW_VALUES = 10  # As ratings have.
 LABEL_COPY = "a copy of the label"
 RENAMED = f"{LABEL_COPY} under other names"
@@ -28,11 +28,11 @@ Levels = list[str] | None  # None for numbers and dates.
 def find_leaks(dataset: Dataset) -> dict[str, str]:
     """Counters, ids, names and copies of the label, each with its reason."""
     leaks = {}
-    glance, training = _training_rows(dataset)
+    sample, training = _training_rows(dataset)
     copies = _copies_quantity if dataset.schema.is_regression else _copies_classes
     for name, values, levels in _columns(dataset):
-        glimpse = values[glance]
-        if reason := copies(name, values, levels, dataset, glance, training):
+        sampled = values[sample]
+        if reason := copies(name, values, levels, dataset, sample, training):
             leaks[name] = reason
         elif len(values) < ENOUGH_ROWS or dataset.schema.columns[name] not in (
             "number",
@@ -42,8 +42,8 @@ def find_leaks(dataset: Dataset) -> dict[str, str]:
         elif levels is not None:
             if reason := _text_reason(name, values, levels):
                 leaks[name] = reason
-        elif np.array_equal(glimpse, glimpse.round(), equal_nan=True) and _counts(
-            name, values, glimpse, dataset
+        elif np.array_equal(sampled, sampled.round(), equal_nan=True) and _is_counter(
+            name, values, sampled, dataset
         ):
             leaks[name] = "a counter or running id"
     return leaks
@@ -61,9 +61,9 @@ def suspect_notes(dataset: Dataset) -> list[str]:
         )
         notes.append(f"One column alone {does}: {listed(separators)}. It is kept; if it {way_out}")
     if schema.is_regression and not schema.image:
-        glance, names = _training_rows(dataset)[0], schema.named("number")
-        numbers = dataset.rows.numbers[glance][:, [schema.numeric.index(name) for name in names]]
-        if terms := numeric_leaks.terms_of(numbers, dataset.targets[glance]):
+        sample, names = _training_rows(dataset)[0], schema.named("number")
+        numbers = dataset.rows.numbers[sample][:, [schema.numeric.index(name) for name in names]]
+        if terms := numeric_leaks.terms_of(numbers, dataset.targets[sample]):
             notes.append(
                 f"The target can be computed from {listed([names[at] for at in terms])}, as a sum "
                 f"or a product. Nothing is left out for that; if a column {way_out}"
@@ -72,30 +72,30 @@ def suspect_notes(dataset: Dataset) -> list[str]:
 
 
 def _training_rows(dataset: Dataset) -> tuple[Array, Array]:
-    """Some for a first glance, and all."""
+    """A sample of them, for a quick first check; and all of them."""
     training = np.flatnonzero(dataset.supplied == 0)
-    glance = training[:: 1 + len(training) // GLANCE]
+    sample = training[:: 1 + len(training) // SAMPLE_SIZE]
     if dataset.schema.is_regression and not dataset.schema.image:  # Copies prove nothing.
-        prints = fingerprints(dataset.schema, dataset.rows.take(glance))
-        glance = glance[np.unique(prints ^ dataset.target_hashes(glance), return_index=True)[1]]
-    return glance, training
+        prints = fingerprints(dataset.schema, dataset.rows.take(sample))
+        sample = sample[np.unique(prints ^ dataset.target_hashes(sample), return_index=True)[1]]
+    return sample, training
 
 
 def _copies_classes(
-    _: str, values: Array, levels: Levels, dataset: Dataset, glance: Array, training: Array
+    _: str, values: Array, levels: Levels, dataset: Dataset, sample: Array, training: Array
 ) -> str | None:
     classes = dataset.schema.classes
-    if len(np.unique(values[glance])) <= len(classes) + 1 and _recodes(
+    if len(np.unique(values[sample])) <= len(classes) + 1 and _recodes(
         values[training], dataset.labels[training], levels is not None
     ):
         return RENAMED
-    if empty_for := _empty_for(values, levels, dataset, glance, training):
+    if empty_for := _empty_for(values, levels, dataset, sample, training):
         return f"{EMPTY_FOR} {listed([classes[label] for label in empty_for], 3)}"
     return None
 
 
 def _copies_quantity(
-    name: str, values: Array, levels: Levels, dataset: Dataset, glance: Array, training: Array
+    name: str, values: Array, levels: Levels, dataset: Dataset, sample: Array, training: Array
 ) -> str | None:
     # In a file that is sorted by the target, a counter is in its order too.
     kind = None if ID_NAME.search(name) else dataset.schema.columns[name]
@@ -106,9 +106,9 @@ def _copies_quantity(
         return f"{EMPTY_FOR} {where}"
     if kind not in ("number", "category") or 2 * filled.sum() < len(filled):
         return None
-    if not coded and all(numeric_leaks.follows(values[r], targets[r]) for r in (glance, training)):
+    if not coded and all(numeric_leaks.follows(values[r], targets[r]) for r in (sample, training)):
         return f"{LABEL_COPY} on another scale: it puts the rows in just the same order"
-    both = glance[_filled(values[glance], coded)], training[filled]
+    both = sample[_filled(values[sample], coded)], training[filled]
     # Any two columns without repeats match one to one, and so do all that describe one subject.
     distinct = len(np.unique(values[both[0]]))
     repeats = (coded or distinct <= FEW_VALUES) and len(both[0]) - distinct >= ENOUGH_ROWS
@@ -125,8 +125,8 @@ def _filled(values: Array, coded: bool) -> Array:
 
 def _separators(dataset: Dataset) -> list[str]:
     """Columns that tell all the classes, or some ranges of a numeric target, apart."""
-    glance, training = _training_rows(dataset)
-    separates = _parts if dataset.schema.is_regression else _separates
+    sample, training = _training_rows(dataset)
+    separates = _separates_ranges if dataset.schema.is_regression else _separates_classes
     return [
         name
         for name, values, levels in _columns(dataset)
@@ -134,7 +134,7 @@ def _separators(dataset: Dataset) -> list[str]:
         and (levels is None or len(levels) <= len(training) / 4)
         and all(
             separates(values[rows], dataset.targets[rows], levels is not None)
-            for rows in (glance, training)
+            for rows in (sample, training)
         )
     ]
 
@@ -149,7 +149,9 @@ def _columns(dataset: Dataset) -> Iterator[tuple[str, Array, Levels]]:
 
 
 def _determines(values: Array, labels: Array) -> bool:
-    if len(values) > 2 * GLANCE and not _determines(values[:GLANCE], labels[:GLANCE]):
+    if len(values) > 2 * SAMPLE_SIZE and not _determines(
+        values[:SAMPLE_SIZE], labels[:SAMPLE_SIZE]
+    ):
         return False
     _, first, codes = np.unique(values, return_index=True, return_inverse=True)
     return bool((labels[first][codes] == labels).all())
@@ -169,12 +171,12 @@ def _recodes(values: Array, labels: Array, is_category: bool) -> bool:
 
 
 def _empty_for(
-    values: Array, levels: Levels, dataset: Dataset, glance: Array, training: Array
+    values: Array, levels: Levels, dataset: Dataset, sample: Array, training: Array
 ) -> list[int]:
     """The classes whose rows, and no others, have no value."""
     labels, classes = dataset.labels, len(dataset.schema.classes)
-    for rows in (glance, training):
-        empty = np.isnan(values[rows]) if levels is None else values[rows] == 0
+    for rows in (sample, training):
+        empty = ~_filled(values[rows], levels is not None)
         lacking, having = (np.flatnonzero(np.bincount(labels[rows][s])) for s in (empty, ~empty))
         if np.isin(lacking, having).any() or not (len(lacking) or len(having) < classes):
             return []
@@ -182,7 +184,7 @@ def _empty_for(
     return lacking.tolist() if enough else []
 
 
-def _separates(values: Array, labels: Array, is_category: bool) -> bool:
+def _separates_classes(values: Array, labels: Array, is_category: bool) -> bool:
     if not is_category:
         filled = ~np.isnan(values)
         if 2 * filled.sum() < len(filled):
@@ -194,7 +196,7 @@ def _separates(values: Array, labels: Array, is_category: bool) -> bool:
     return _determines(values, labels)
 
 
-def _parts(values: Array, targets: Array, is_category: bool) -> bool:
+def _separates_ranges(values: Array, targets: Array, is_category: bool) -> bool:
     filled = _filled(values, is_category)
     values, targets = values[filled], targets[filled]
     is_coarse = 1 < len(np.unique(values)) <= len(values) / 4
@@ -203,7 +205,7 @@ def _parts(values: Array, targets: Array, is_category: bool) -> bool:
 
 def _text_reason(name: str, codes: Array, levels: list[str]) -> str | None:
     filled, distinct = np.count_nonzero(codes), len(levels) - 1
-    some = levels[1 :: 1 + distinct // GLANCE]
+    some = levels[1 :: 1 + distinct // SAMPLE_SIZE]
     wordy = bool(some) and np.mean([len(level.split()) for level in some]) >= 4
     if wordy and distinct >= max(10, filled / 3):
         return "names or free text: to learn from its words, its contract needs `type: text`"
@@ -220,13 +222,13 @@ def _text_reason(name: str, codes: Array, levels: list[str]) -> str | None:
 
 def mostly_measures(levels: list[str]) -> str | None:
     """An example, if a category column seems to hold numbers with a unit."""
-    some = levels[1 :: 1 + len(levels) // GLANCE]
+    some = levels[1 :: 1 + len(levels) // SAMPLE_SIZE]
     measures = [level for level in some if re.fullmatch(r"-?[\d.,]+ ?[^\d\s]{0,6}", level)]
     return measures[0] if len(measures) > max(ENOUGH_ROWS, len(some) / 2) else None
 
 
-def _counts(name: str, values: Array, glimpse: Array, dataset: Dataset) -> bool:
-    if len(np.unique(glimpse)) < max(ENOUGH_ROWS / 2, len(glimpse) / 50):
+def _is_counter(name: str, values: Array, sampled: Array, dataset: Dataset) -> bool:
+    if len(np.unique(sampled)) < max(ENOUGH_ROWS / 2, len(sampled) / 50):
         return False
     filled = ~np.isnan(values)  # An id with a few missing values is still an id.
     if filled.mean() < 0.9:

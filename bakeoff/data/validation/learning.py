@@ -17,12 +17,12 @@ from bakeoff.serving.columns.number import sorted_sizes
 from bakeoff.serving.schema import Schema
 from bakeoff.serving.spelling import IN_DOUBT, PLAIN, Spelling
 
-GLANCE = 2_000
-ANSWERS = {"YES", "NO", "TRUE", "FALSE", "MALE"}  # In capitals, but no codes of places or things.
+SAMPLE_SIZE = 2_000
+NOT_CODES = {"YES", "NO", "TRUE", "FALSE", "MALE"}  # In capitals, but no codes of places or things.
 Marks = tuple[str | None, str | None]  # Before the decimals, and between thousands.
 
 
-class Sizes(NamedTuple):
+class Magnitudes(NamedTuple):
     """Of a column's values that are not zero."""
 
     median: float
@@ -36,8 +36,8 @@ def first_spellings(
     spellings = {name: known.get(name, PLAIN) for name in columns}
     names = first.table.columns.tolist()
     positions = {name: at for at, name in enumerate(names)}
-    glance = first.table.iloc[:: 1 + len(first) // GLANCE]
-    sizes = _float_sizes(glance)
+    sample = first.table.iloc[:: 1 + len(first) // SAMPLE_SIZE]
+    sizes = _float_sizes(sample)
     for name, kind in columns.items():
         terms, at = contract.columns.get(name), positions.get(name)
         at = positions.get(find_name(name, names) or "") if at is None else at
@@ -46,13 +46,13 @@ def first_spellings(
                 spellings[name], levels=[*stated_levels(contract, name), "NA"]
             )
         elif kind == "number" and at is not None and not (terms and terms.percent):
-            plain, percents = (sizes[at], None) if at in sizes else _text_sizes(glance.iloc[:, at])
-            plain = Sizes(*terms.typical[1:]) if terms and terms.typical else plain
+            plain, percents = (sizes[at], None) if at in sizes else _text_sizes(sample.iloc[:, at])
+            plain = Magnitudes(*terms.typical[1:]) if terms and terms.typical else plain
             spellings[name] = replace(spellings[name], percent=_percent(plain, percents))
     return {name: spelling for name, spelling in spellings.items() if spelling != PLAIN}
 
 
-def _percent(plain: Sizes | None, percents: Sizes | None) -> str:
+def _percent(plain: Magnitudes | None, percents: Magnitudes | None) -> str:
     """12% is what lies nearer to the column's other numbers: 12, or 0.12."""
     if percents:
         return "points" if plain and plain.median > percents.median / 10 else "fraction"
@@ -61,14 +61,14 @@ def _percent(plain: Sizes | None, percents: Sizes | None) -> str:
     return "fraction" if plain.greatest <= 1 else IN_DOUBT
 
 
-def _float_sizes(table: Any) -> dict[int, Sizes | None]:
+def _float_sizes(table: Any) -> dict[int, Magnitudes | None]:
     """By position, for the columns that were read as floats."""
     floats = [at for at, dtype in enumerate(table.dtypes) if dtype.kind == "f"]
     columns = table.iloc[:, floats].to_numpy(np.float64).T
     return dict(zip(floats, map(_sizes, columns), strict=True))
 
 
-def _text_sizes(column: Any) -> list[Sizes | None]:
+def _text_sizes(column: Any) -> list[Magnitudes | None]:
     """Roughly, those of the cells without a per cent sign, and of the cells with one."""
     texts = distinct_texts(column)[1]
     digits = texts.str.replace(",([0-9]{1,2}([^0-9]|$))", r".\1", regex=True)
@@ -77,9 +77,9 @@ def _text_sizes(column: Any) -> list[Sizes | None]:
     return [_sizes(sizes[cells].to_numpy(np.float64)) for cells in (~signed, signed)]
 
 
-def _sizes(values: Array) -> Sizes | None:
+def _sizes(values: Array) -> Magnitudes | None:
     values = sorted_sizes(values)
-    return Sizes(values[len(values) // 2], values[-1]) if len(values) else None
+    return Magnitudes(values[len(values) // 2], values[-1]) if len(values) else None
 
 
 def stated_levels(contract: Contract, name: str) -> list[str]:
@@ -144,10 +144,8 @@ def settle_levels(
         if schema.columns[name] != "category":
             all_levels.append(levels)
             continue
-        stated, counts = (
-            stated_levels(contract, name),
-            np.bincount(codes[:, index], minlength=len(levels)),
-        )
+        stated = stated_levels(contract, name)
+        counts = np.bincount(codes[:, index], minlength=len(levels))
         if "NA" in levels and _is_na_a_level(levels, name in dialect.stated and bool(counts[0])):
             stated = list(dict.fromkeys([*stated, "NA"]))
         merged = _merged(levels, counts, set(stated))
@@ -162,18 +160,19 @@ def settle_levels(
                 for old, new in pairs[:1]
             ]
         all_levels.append(kept)
-        spellings[name] = replace(schema.spelling(name), levels=sorted({*stated, *_twins(kept)}))
+        spellings[name] = replace(
+            schema.spelling(name), levels=sorted({*stated, *_colliding_codes(kept)})
+        )
     schema = replace(schema, spellings={k: own for k, own in spellings.items() if own != PLAIN})
-    return replace(
-        dataset, schema=schema, rows=replace(dataset.rows, codes=codes, levels=all_levels)
-    ), notes
+    rows = replace(dataset.rows, codes=codes, levels=all_levels)
+    return replace(dataset, schema=schema, rows=rows), notes
 
 
 def _is_na_a_level(levels: list[str], beside_nulls: bool) -> bool:
     """It is among codes such as EMEA and APAC, and where a typed file has true nulls too."""
     others = set(levels) - {"", "NA"}
     are_codes = all(re.fullmatch("[A-Z]{2,5}", level) for level in others)
-    return beside_nulls or (are_codes and len(others) > 1 and not others & ANSWERS)
+    return beside_nulls or (are_codes and len(others) > 1 and not others & NOT_CODES)
 
 
 def _merged(levels: list[str], counts: Array, stated: set[str]) -> list[str]:
@@ -191,10 +190,10 @@ def _merged(levels: list[str], counts: Array, stated: set[str]) -> list[str]:
     ]
 
 
-def _twins(levels: list[str]) -> list[str]:
+def _colliding_codes(levels: list[str]) -> list[str]:
     """Codes that would become the same number."""
     alike = defaultdict(list)
     for level in levels:
         if is_decimal(level):
             alike[resemblance(level)].append(level)
-    return [level for twins in alike.values() if len(twins) > 1 for level in twins]
+    return [level for codes in alike.values() if len(codes) > 1 for level in codes]

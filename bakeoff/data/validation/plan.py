@@ -190,7 +190,7 @@ def _is_set(key: object) -> bool:
 
 
 def _unused_schema(source: Source, options: Options, first: Batch, names: list[str]) -> Schema:
-    """The dates and codes among these columns. Leaving an id out does not part its rows."""
+    """The dates and codes among these columns: an ignored id still keeps its rows together."""
     from bakeoff.data.reading.type_inference import infer_types
 
     table = first.table.loc[:, ~first.table.columns.duplicated(keep=False)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bakeoff.data.dataset import Dataset
-from bakeoff.data.links import TIED, association, equal_pairs
+from bakeoff.data.links import STRONG_ASSOCIATION, association, equal_pairs
 from bakeoff.data.validation.candidates import COUNTER_NAME, SUBJECT_NAME, Candidate
 from bakeoff.data.validation.leaks import ENOUGH_ROWS, mostly_measures
 from bakeoff.data.validation.numeric_leaks import are_bands
@@ -30,10 +30,10 @@ def named_group(dataset: Dataset, candidates: list[Candidate]) -> Choice | None:
         fewest = 5 if is_folder else 10 if is_subject else max(ENOUGH_ROWS, rows / 50)
         if not (fewest <= subjects <= 0.9 * rows and _can_split(dataset, column.codes)):
             continue
-        tie = association(column.codes, dataset.labels)
-        # Who orders rows by time may well mean to predict later rows of the same subjects.
-        if dataset.times is None or tie >= TIED:
-            choices.append((max(tie, TIED * is_subject), -subjects, column))
+        strength = association(column.codes, dataset.labels)
+        # With `data.time`, the aim may be to predict later rows of the same subjects.
+        if dataset.times is None or strength >= STRONG_ASSOCIATION:
+            choices.append((max(strength, STRONG_ASSOCIATION * is_subject), -subjects, column))
     if not choices:
         return None
     column = max(choices, key=lambda choice: choice[:2])[2]
@@ -58,7 +58,7 @@ def unique_id(dataset: Dataset, candidates: list[Candidate]) -> Choice | None:
             continue
         subjects, rows = int(column.codes.max()), np.count_nonzero(column.codes)
         is_unique = subjects > 0.9 * rows and 2 * rows >= len(dataset.labels)
-        if is_unique and not counts_rows(dataset, column.codes).any():
+        if is_unique and not counter_restarts(dataset, column.codes).any():
             return Choice(column, "an id: nearly every row has its own")
     return None
 
@@ -70,35 +70,39 @@ def _is_code(column: Candidate) -> bool:
     return not (any(" " in level for level in some) or mostly_measures(["", *some]))
 
 
-def tied_column(dataset: Dataset, candidates: list[Candidate], apart: Array) -> Choice | None:
-    """A column of many values, each with its own label. `apart` has one row of each unit.
+def associated_column(
+    dataset: Dataset, candidates: list[Candidate], unit_rows: Array
+) -> Choice | None:
+    """A column of many values, each with its own label. `unit_rows` has one row of each unit.
 
     The neighbouring values of a quantity share their labels too; those of a code do not.
     """
     size = max(2_000, min(20_000, 4_000_000 // max(1, len(candidates))))
     # In runs, since a subject's rows often follow each other.
-    glance = apart[np.arange(len(apart)) // 100 % (1 + len(apart) // size) == 0]
-    fewest, ties = max(50, 5 * dataset.label_count), []
+    sample = unit_rows[np.arange(len(unit_rows)) // 100 % (1 + len(unit_rows) // size) == 0]
+    fewest, associated = max(50, 5 * dataset.label_count), []
     for column in candidates:
-        codes, labels = column.take(glance).codes, dataset.labels[glance]
+        codes, labels = column.take(sample).codes, dataset.labels[sample]
         repeated = np.count_nonzero(np.bincount(codes)[1:] > 1)
         if repeated < (ENOUGH_ROWS if column.names_an_id else fewest):
             continue
-        if (tie := association(codes, labels)) < TIED:
+        if (strength := association(codes, labels)) < STRONG_ASSOCIATION:
             continue
-        is_quantity = column.kind != "text" and association((codes + 1) // 2, labels) > 0.7 * tie
-        is_category = len(apart) > 100 * column.codes.max()
+        is_quantity = (
+            column.kind != "text" and association((codes + 1) // 2, labels) > 0.7 * strength
+        )
+        is_category = len(unit_rows) > 100 * column.codes.max()
         may_name = column.names_an_id or not (is_quantity or is_category)
         if may_name and _can_split(dataset, column.codes):
-            ties.append((tie, column))
-    if not ties:
+            associated.append((strength, column))
+    if not associated:
         return None
-    column = max(ties, key=lambda tie: (is_a_group(tie[1]), tie[0]))[1]
+    column = max(associated, key=lambda pair: (is_a_group(pair[1]), pair[0]))[1]
     return Choice(column, f"rows that share one of its {column.codes.max():,} values share a label")
 
 
 def is_a_group(column: Candidate) -> bool:
-    """Whether a `tied_column` names its subjects. If it only describes them, it stays a feature."""
+    """Whether a `associated_column` names its subjects. If it only describes them, it stays a feature."""
     if column.kind != "number" or not column.is_whole:
         return column.kind == "text"
     values = np.unique(column.values[~np.isnan(column.values)])
@@ -107,8 +111,8 @@ def is_a_group(column: Candidate) -> bool:
 
 
 def _can_split(dataset: Dataset, codes: Array) -> bool:
-    """Not by a counter, a value that has much of the data, or the label over again."""
-    if np.bincount(codes)[1:].max() > len(codes) / 3 or counts_rows(dataset, codes).any():
+    """False for a row counter, a column with one dominant value, and a copy of the label."""
+    if np.bincount(codes)[1:].max() > len(codes) / 3 or counter_restarts(dataset, codes).any():
         return False
     if dataset.schema.is_regression and are_bands(codes[codes != 0], dataset.targets[codes != 0]):
         return False
@@ -118,7 +122,7 @@ def _can_split(dataset: Dataset, codes: Array) -> bool:
     return bool(spread[dataset.labels].mean() >= 0.8)
 
 
-def counts_rows(dataset: Dataset, keys: Array) -> Array:
+def counter_restarts(dataset: Dataset, keys: Array) -> Array:
     """Whether each row's key is that of an earlier row only because a counter has started again.
 
     Subjects may be listed in the same order twice, too. But their rows are then more like each
@@ -136,9 +140,9 @@ def counts_rows(dataset: Dataset, keys: Array) -> Array:
     step = 1 + len(earlier) // 2_000
     left, same, beside = (dataset.take(at[::step]) for at in (earlier, later, later + 1))
     closer = np.sign(_distances(left, beside) - _distances(left, same))
-    sureness = closer.sum(axis=0) / np.sqrt(np.maximum(np.count_nonzero(closer, axis=0), 1))
+    z_scores = closer.sum(axis=0) / np.sqrt(np.maximum(np.count_nonzero(closer, axis=0), 1))
     in_all = np.sign(closer.sum(axis=1))
-    if sureness.max() < 4.5 and in_all.sum() < 3 * np.sqrt(len(in_all)):
+    if z_scores.max() < 4.5 and in_all.sum() < 3 * np.sqrt(len(in_all)):
         again[repeats] = True
     return again
 
@@ -146,6 +150,7 @@ def counts_rows(dataset: Dataset, keys: Array) -> Array:
 def _distances(one: Dataset, other: Dataset) -> Array:
     """For each row: in the label, and in each column."""
     with np.errstate(invalid="ignore", over="ignore"):
-        gaps = np.abs(one.rows.numbers.astype(np.float32) - other.rows.numbers.astype(np.float32))
+        left, right = (own.rows.numbers.astype(np.float32) for own in (one, other))
+        differences = np.abs(left - right)
     differing = [(one.labels != other.labels)[:, None], one.rows.codes != other.rows.codes]
-    return np.hstack([np.nan_to_num(gaps, posinf=1e38), *differing])
+    return np.hstack([np.nan_to_num(differences, posinf=1e38), *differing])

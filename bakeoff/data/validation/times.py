@@ -11,8 +11,8 @@ from bakeoff.serving.cells import Array
 GENERATION = 30 * 365  # Dates over more days than this are more often of births than of events.
 
 
-def label_time(dataset: Dataset, candidates: list[Candidate], apart: Array) -> Choice | None:
-    """`apart` has one row of each unit, so that copies do not pass for a spell."""
+def label_time(dataset: Dataset, candidates: list[Candidate], unit_rows: Array) -> Choice | None:
+    """`unit_rows` has one row of each unit, so that copies do not pass for a spell."""
     found = []
     for column in candidates:
         is_event = column.is_named(EVENT_NAME)
@@ -24,7 +24,7 @@ def label_time(dataset: Dataset, candidates: list[Candidate], apart: Array) -> C
         in_order = _is_in_order(column.values, dataset.file_index)
         if column.kind == "number" and not in_order:
             continue
-        rows = apart[~np.isnan(column.values[apart])]
+        rows = unit_rows[~np.isnan(column.values[unit_rows])]
         # Ties go by content: a file may be sorted by its label.
         labels = dataset.labels[rows[np.lexsort((dataset.split_keys[rows], column.values[rows]))]]
         trend, *finer = (
@@ -32,10 +32,10 @@ def label_time(dataset: Dataset, candidates: list[Candidate], apart: Array) -> C
         )
         in_spells = max(finer) >= max(NOTABLE if in_order else 0.4, 2 * trend)
         is_recent = np.nanmax(column.values) - np.nanmin(column.values) < GENERATION
-        tie = max(trend, *finer)
-        if tie >= 0.02 and (in_spells or is_event or (is_dated and in_order and is_recent)):
+        strength = max(trend, *finer)
+        if strength >= 0.02 and (in_spells or is_event or (is_dated and in_order and is_recent)):
             how = "comes in spells of it" if in_spells else "changes with it"
-            found.append((in_order, tie, Choice(column, f"the label {how}")))
+            found.append((in_order, strength, Choice(column, f"the label {how}")))
     return max(found, key=lambda each: each[:2])[2] if found else None
 
 

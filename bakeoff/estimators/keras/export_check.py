@@ -74,7 +74,8 @@ def _keras_predictions(function: str, network: Any, forward: Any, rows: Array) -
             if isinstance(layer, keras.layers.RandomCrop):
                 way_out = f"Follow {named(layer)}, which crops only in training, with a CenterCrop"
         raise Unexportable(
-            f"{function} cannot be exported: it fails outside training ({first_paragraph(error)}). {way_out}."
+            f"{function} cannot be exported: it fails outside training "
+            f"({first_paragraph(error)}). {way_out}."
         ) from error
 
 
@@ -87,11 +88,12 @@ def _save(function: str, network: Any, path: Path, scale: TargetScale | None) ->
         layer = innermost_unsavable_layer(network)
         raise Unexportable(
             f"{function} cannot be saved. Give {named(layer) if layer else 'each layer'} a "
-            f"get_config() that returns its arguments as plain values. Keras says: {first_paragraph(error)}."
+            "get_config() that returns its arguments as plain values. "
+            f"Keras says: {first_paragraph(error)}."
         ) from error
 
 
-def rehearse_export(given: Custom, workload: Workload) -> None:
+def dry_run_export(given: Custom, workload: Workload) -> None:
     """Export an untrained twin, to learn before training whether that works."""
     configure(workload.threads)
     dataset, data = workload.dataset, workload.final_fit_data()

@@ -27,7 +27,7 @@ class FitState:
 
 def save_fit(checkpoint: Checkpoint, state: FitState, loop: Loop) -> None:
     if not loop.has_only_own_state:
-        checkpoint.folder.rule_out(
+        checkpoint.folder.disable(
             "its network draws random numbers, or keeps state, outside its layers' variables. "
             "Give each random op a `keras.random.SeedGenerator` that its layer holds."
         )

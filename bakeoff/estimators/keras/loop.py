@@ -116,9 +116,10 @@ class Loop:
             self._optimizer.apply(gradients, variables)
             return index + 1, total + loss
 
-        return tf.while_loop(lambda index, _: index < count, step, (0, 0.0), parallel_iterations=1)[
-            1
-        ]
+        _, total = tf.while_loop(
+            lambda index, _: index < count, step, (0, 0.0), parallel_iterations=1
+        )
+        return total
 
     def _losses(self, outputs: Any, targets: Any) -> Any:
         if targets.dtype.is_integer:

@@ -173,8 +173,8 @@ def apply_custom(features: Any, settings: Custom, schema: Schema) -> Any:
         raise UserError(
             f"{settings.function} must give {wanted}; its output has shape {tuple(scores.shape)}."
         )
-    probes = np.random.default_rng(0).normal(0, 30, (64, *shape)).astype(np.float32)
-    outputs = np.asarray(network(probes))
+    random_inputs = np.random.default_rng(0).normal(0, 30, (64, *shape)).astype(np.float32)
+    outputs = np.asarray(network(random_inputs))
     if schema.is_regression:
         _refuse_activation(settings.function, network.layers[-1], outputs)
     elif scores.shape[1] == 1:

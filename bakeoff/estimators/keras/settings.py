@@ -102,7 +102,7 @@ class Neural(base.SingleModel):
             return space | {"label_smoothing": base.even_range(0.0, 0.2)}
         return space | {"batch_size": [32, 64, 128, 256], "schedule": ["constant", "cosine"]}
 
-    def misfit(self, schema: Schema) -> str | None:
+    def mismatch(self, schema: Schema) -> str | None:
         if self.loss == ("cross_entropy" if schema.is_regression else "absolute_error"):
             return f"loss: {self.loss} is not for {schema.task}. Remove it."
         for key in KEYS_FOR_CLASSES if schema.is_regression else ():
@@ -186,8 +186,8 @@ class Tabular(TunedNeural):
     def estimator(self, workload: base.Workload) -> base.Estimator:
         from bakeoff.estimators.keras.two_runs import TwoRuns
 
-        is_ours = self.epochs is None and self.early_stopping is None
-        return TwoRuns(self, workload) if is_ours else super().estimator(workload)
+        is_default = self.epochs is None and self.early_stopping is None
+        return TwoRuns(self, workload) if is_default else super().estimator(workload)
 
 
 class Custom(Neural):
@@ -204,9 +204,9 @@ class Custom(Neural):
         return file_of(self.function)
 
     def check_exportable(self, workload: base.Workload) -> None:
-        from bakeoff.estimators.keras.export_check import rehearse_export
+        from bakeoff.estimators.keras.export_check import dry_run_export
 
-        rehearse_export(self, workload)
+        dry_run_export(self, workload)
 
 
 NeuralVariant = Mlp | Cnn | Tabular | Custom
@@ -245,9 +245,9 @@ def short_run(given: Tabular, rows: int) -> Tabular:
 
 
 def further_epochs(given: Neural, epochs: int) -> int:
-    """How long a second run may last, if a short one that we chose leaves training rows wrong."""
-    is_ours = isinstance(given, Cnn) and given.epochs is None
-    return 4 * epochs if is_ours and epochs < SHORT_RUN else 0
+    """The length of a second run, for when a short default run underfits."""
+    is_default = isinstance(given, Cnn) and given.epochs is None
+    return 4 * epochs if is_default and epochs < SHORT_RUN else 0
 
 
 def _for_images(shape: list[int], rows: int) -> dict[str, Any]:

@@ -22,9 +22,9 @@ from bakeoff.serving.schema import Rows
 from bakeoff.tasks.classification.calibration import fit_calibration
 
 SLICE_ROWS = 1_000  # At most a tenth of the rows, and at least a fiftieth.
-CLEAN = 0.3  # Of a blind guess's loss: below it there is little noise to memorise.
-CURVED = 0.88  # Of a linear model's loss: below it there is more for a network to find.
-SHORT_SHARE = 0.1  # Of the progress shown: half way to where a search first looks.
+LOW_NOISE = 0.3  # Of the baseline's loss: below it there is little noise to memorise.
+NONLINEAR = 0.88  # Of a linear model's loss: below it there is more for a network to find.
+SHORT_SHARE = 0.1  # Of the progress shown. A search first prunes at twice this.
 MANY_CLASSES = 12  # A short run is too short for more, and a linear model slow.
 
 
@@ -64,10 +64,10 @@ class TwoRuns(Estimator):
             run(self._short, rows)
         else:
             run(self._short)
-            results = {self._short: self._judged(self._short)}
+            results = {self._short: self._evaluated(self._short)}
             if self._is_promising(results[self._short][0]):
                 run(self._long)
-                results[self._long] = self._judged(self._long)
+                results[self._long] = self._evaluated(self._long)
             best = min(results, key=lambda estimator: results[estimator][0])
             if best is self._short and len(rows) < SMALL_TABLE:
                 run(best, rows)
@@ -77,35 +77,38 @@ class TwoRuns(Estimator):
                 data.watch(point)
         data.progress(1)
 
-    def _judged(self, estimator: Estimator) -> tuple[float, ClassOutput | None]:
-        """Its loss on the slice, and any calibration there, by which all folds speak alike."""
+    def _evaluated(self, estimator: Estimator) -> tuple[float, ClassOutput | None]:
+        """Its loss on the slice, and a calibration there that makes the folds comparable."""
         dataset, classes = self._data.dataset, self._data.dataset.schema.classes
         raw = estimator.predict(dataset.rows.take(self._slice))
         targets = self._data.targets(self._slice)
         if self._data.scale:
             return self._long.numeric_loss(raw[:, 0] - targets), None
-        tilt = np.log(self._data.class_weights(self._settings, self._data.train))
-        start = ClassOutput(classes, offsets=(-tilt).tolist())
+        prior_shift = np.log(self._data.class_weights(self._settings, self._data.train))
+        start = ClassOutput(classes, offsets=(-prior_shift).tolist())
         output = fit_calibration(start, raw, targets, self._shares())
         loss = self._data.curve_point("", output.calibrate(raw), targets)["loss"]
         # Like any estimator's, its output still shows the class weights.
-        return loss, replace(output, offsets=(tilt + (output.offsets or 0)).tolist())
+        return loss, replace(output, offsets=(prior_shift + (output.offsets or 0)).tolist())
 
     def _shares(self) -> Array:
         sizes = np.maximum(self._data.dataset.class_counts(self._data.train), 1)
         return np.asarray(sizes / sizes.sum())
 
-    def _blind_loss(self) -> float:
+    def _baseline_loss(self) -> float:
         if self._data.scale:  # The slice's own: a few far targets can make most of a variance.
             return self._long.numeric_loss(self._data.targets(self._slice))
         shares = self._shares()
         return float(-np.sum(shares * np.log(shares)))
 
     def _is_promising(self, loss: float) -> bool:
-        if self._data.dataset.schema.outputs > MANY_CLASSES or loss < CLEAN * self._blind_loss():
+        if (
+            self._data.dataset.schema.outputs > MANY_CLASSES
+            or loss < LOW_NOISE * self._baseline_loss()
+        ):
             return True
         self._linear.fit(replace(self._data, watch=None, progress=lambda share: None))
-        return loss < CURVED * self._judged(self._linear)[0]
+        return loss < NONLINEAR * self._evaluated(self._linear)[0]
 
     def predict(self, rows: Rows) -> Array:
         raw = self._chosen.predict(rows)

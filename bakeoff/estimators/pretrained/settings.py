@@ -51,7 +51,7 @@ class Pretrained(base.SingleModel):
     def search_space(self) -> base.SearchSpace:
         return {"l2": base.log_range(0.03, 100.0)}
 
-    def misfit(self, schema: Schema) -> str | None:
+    def mismatch(self, schema: Schema) -> str | None:
         if embedded_kinds(schema):
             return None
         return "pretrained reads images or text, and the data has neither."
@@ -65,7 +65,7 @@ class Pretrained(base.SingleModel):
         schema = workload.dataset.schema
         key = repr([self.backbone, self.image_size, self.int8, self.crop])
         if key not in workload.backbones:
-            if fault := self.misfit(schema):
+            if fault := self.mismatch(schema):
                 raise UserError(fault)
             workload.backbones[key] = prepare_backbones(
                 self.backbone,

@@ -40,7 +40,7 @@ ROWS_TO_CHECK = 64
 # float32 may put a value on the other side of a tree's threshold.
 SHARE_THAT_MAY_DIFFER = 0.05
 # Some options, such as many neighbours, cannot work on the smaller sample.
-REHEARSAL_ROWS = (200, 2_000)
+DRY_RUN_ROWS = (200, 2_000)
 CLIP_LIMIT = 20  # The encoder clips scaled numbers here.
 SMALL_TABLE_CELLS = 3_000_000  # Up to here, waking BLAS's threads costs more than it saves.
 WAY_OUT = "docs/scikit-learn.md lists what works."
@@ -51,8 +51,8 @@ class _NoConverter(base.Unexportable):
 
 
 class ScikitEstimator(base.Estimator):
-    def __init__(self, settings: Scikit, threads: int, is_rehearsal: bool = False) -> None:
-        self._settings, self._threads, self._is_rehearsal = settings, threads, is_rehearsal
+    def __init__(self, settings: Scikit, threads: int, is_dry_run: bool = False) -> None:
+        self._settings, self._threads, self._is_dry_run = settings, threads, is_dry_run
 
     def fit(self, data: base.FitData) -> None:
         self._data, settings = data, self._settings
@@ -96,14 +96,14 @@ class ScikitEstimator(base.Estimator):
     ) -> ModelProto:
         checked = features[:: -(-len(features) // ROWS_TO_CHECK)]
         # Among equally near neighbours, the library and ONNX choose differently, and both are
-        # right. So those are compared only in the rehearsal, where noise leaves no ties.
+        # right. So those are compared only in the dry run, where noise leaves no ties.
         has_ties = any(hasattr(part, "n_neighbors") for part in parts_of(model))
-        if has_ties and self._is_rehearsal:
+        if has_ties and self._is_dry_run:
             features, checked = _with_noise(features), _with_noise(checked[::-1])
         expected = self._fit_library(model, features, targets, weights, checked)
         try:
             converted = export.convert(model, features.shape[1], outputs)
-            if self._is_rehearsal or not has_ties:
+            if self._is_dry_run or not has_ties:
                 noun = "values" if self._data.scale else "probabilities"
                 _check(export.Session(converted, self._threads), checked, expected, noun)
         except Exception as error:  # Converters and onnxruntime share no narrower class.
@@ -145,9 +145,9 @@ class ScikitEstimator(base.Estimator):
                 expected = _outputs(model, checked)
             except Exception as error:  # Each library has its own.
                 raise base.Diverged(f"{title} cannot be fitted: {first_line(error)}.") from error
-        if not self._is_rehearsal and any(one.category is ConvergenceWarning for one in caught):
+        if not self._is_dry_run and any(one.category is ConvergenceWarning for one in caught):
             _note_once(f"{title} stopped before it converged. A higher max_iter may score better.")
-        if not self._is_rehearsal and _is_constant(model, expected):
+        if not self._is_dry_run and _is_constant(model, expected):
             _note_once(
                 f"{title} predicts one value for all rows. It learns a standardised target, "
                 "so a penalty such as alpha may need to be far lower."
@@ -177,19 +177,19 @@ def default_scaling(model: Any, schema: Schema) -> str:
     return "unit" if schema.image or takes.positive_only else "standard"
 
 
-def rehearse(settings: Scikit, workload: base.Workload) -> None:
+def dry_run(settings: Scikit, workload: base.Workload) -> None:
     """Fit and export on a sample, to learn before training whether that works."""
     dataset, data = workload.dataset, workload.final_fit_data()
     if dataset.schema.is_regression:
         data = replace(data, scale=TargetScale.fit(dataset.targets[data.train], log=False))
     usable = replace(data, train=data.training_rows(settings))
-    for size in REHEARSAL_ROWS:
+    for size in DRY_RUN_ROWS:
         each = max(10, size // dataset.label_count)
         sample = usable.training_rows(settings.model_copy(update={"rows_per_class": each}))
         try:
-            ScikitEstimator(settings, threads=1, is_rehearsal=True).fit(replace(data, train=sample))
+            ScikitEstimator(settings, threads=1, is_dry_run=True).fit(replace(data, train=sample))
         except (base.Diverged, base.Unexportable) as error:
-            is_last = size == REHEARSAL_ROWS[-1] or len(sample) == len(usable.train)
+            is_last = size == DRY_RUN_ROWS[-1] or len(sample) == len(usable.train)
             if is_last or isinstance(error, _NoConverter):
                 raise base.Unexportable(str(error)) from error
         else:

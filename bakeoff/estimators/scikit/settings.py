@@ -104,7 +104,7 @@ class Scikit(base.SingleModel):
             )
         return {f"options.{key}": axis for key, axis in SEARCH_SPACES[self.title].items()}
 
-    def misfit(self, schema: Schema) -> str | None:
+    def mismatch(self, schema: Schema) -> str | None:
         from bakeoff.estimators.scikit.building import build
 
         if schema.image and self.scaling in ("standard", "robust"):
@@ -119,10 +119,10 @@ class Scikit(base.SingleModel):
         return None
 
     def check_exportable(self, workload: base.Workload) -> None:
-        from bakeoff.estimators.scikit.estimator import rehearse
+        from bakeoff.estimators.scikit.estimator import dry_run
 
         with imports.own_modules_unloaded():
-            rehearse(self, workload)
+            dry_run(self, workload)
 
     def custom_file(self) -> Path | None:
         return file_of(self.function) if self.function else None

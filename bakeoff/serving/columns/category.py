@@ -25,7 +25,7 @@ class Category(ColumnType):
 
     vocabularies: list[list[str]]
     sizes: list[int]  # Of each vocabulary, with the slot for all other levels.
-    rare: list[list[str]] = field(default_factory=list)  # Those that resemble one in a vocabulary.
+    rare: list[list[str]] = field(default_factory=list)  # Rare levels that resemble a common one.
 
     @staticmethod
     def parse(column: Any, spelling: Spelling, locate: Locate) -> Parsed:
@@ -137,7 +137,7 @@ def _similar(slots: dict[str, int], levels: list[str]) -> list[int]:
 
 
 def _vocabulary(codes: Array, labels: Array) -> Array:
-    """The commonest levels, ordered so that neighbours have like classes and trees can cut them."""
+    """The commonest levels, ordered by their mix of classes, so that trees need few splits."""
     counts = np.bincount(codes)
     kept = np.argsort(-counts, kind="stable")[:LARGEST_VOCABULARY]
     kept = kept[counts[kept] >= 2]  # Levels seen once share the slot of unseen ones, and train it.
@@ -149,7 +149,7 @@ def _vocabulary(codes: Array, labels: Array) -> Array:
     cells = np.bincount(position[codes] * classes + labels, minlength=(len(kept) + 1) * classes)
     mix = cells.reshape(-1, classes)[:-1]
     usual = np.bincount(labels) / len(labels)
-    lean = (mix + 20 * usual) / (counts[kept, None] + 20) - usual  # Small levels lean little.
-    axis = np.linalg.svd(lean * np.sqrt(counts[kept, None]), full_matrices=False)[2][0]
+    deviations = (mix + 20 * usual) / (counts[kept, None] + 20) - usual  # Shrunk, for rare levels.
+    axis = np.linalg.svd(deviations * np.sqrt(counts[kept, None]), full_matrices=False)[2][0]
     axis *= np.sign(axis[np.argmax(np.abs(axis).round(9))])
-    return np.asarray(kept[np.argsort((lean @ axis).round(9), kind="stable")])
+    return np.asarray(kept[np.argsort((deviations @ axis).round(9), kind="stable")])

@@ -6,11 +6,11 @@ from bakeoff.statistics.metric import Floats, Integers
 from bakeoff.tasks.classification.metrics import LEAST_PROBABILITY
 from bakeoff.tasks.goal import Goal
 
-IMAGINED_ROWS = 2  # For each variant, so that few rows leave the weights nearly even.
+PSEUDO_ROWS = 2  # A Dirichlet prior: with few rows, the weights stay nearly even.
 
 
 def likeliest_mix(sources: Floats, labels: Integers, goal: Goal) -> Floats:
-    """By Newton's method, which the imagined rows keep inside the simplex.
+    """By Newton's method, which the pseudo-rows keep inside the simplex.
 
     `sources` holds probabilities by variant, row and class.
     """
@@ -20,8 +20,8 @@ def likeliest_mix(sources: Floats, labels: Integers, goal: Goal) -> Floats:
     for _ in range(50):
         shares = likelihoods / np.einsum("s,sr->r", weights, likelihoods)
         # With this last term, the best weights sum to one by themselves.
-        slope = shares.sum(axis=1) + IMAGINED_ROWS / weights - (rows + IMAGINED_ROWS * count)
-        curvature = np.einsum("sr,tr->st", shares, shares) + np.diag(IMAGINED_ROWS / weights**2)
+        slope = shares.sum(axis=1) + PSEUDO_ROWS / weights - (rows + PSEUDO_ROWS * count)
+        curvature = np.einsum("sr,tr->st", shares, shares) + np.diag(PSEUDO_ROWS / weights**2)
         step = np.linalg.solve(curvature, slope)
         weights = weights + step / max(1, np.max(-step / weights) / 0.9)
         if np.abs(step).max() < 1e-4:

@@ -9,7 +9,7 @@ import numpy as np
 from bakeoff.serving.class_output import ClassOutput, logits_of
 from bakeoff.statistics.metric import Floats, Integers, Predictions
 from bakeoff.tasks.classification.decision import HAVE_A_RULE, with_rule
-from bakeoff.tasks.goal import Setting
+from bakeoff.tasks.goal import OutputContext
 
 BINS = 10
 LARGEST_TEMPERATURE = 4.0  # the smallest is its inverse
@@ -26,12 +26,13 @@ class Bin(NamedTuple):
     rows: int
 
 
-def fit_output(setting: Setting, raw: Floats, labels: Integers) -> ClassOutput:
+def fit_output(context: OutputContext, raw: Floats, labels: Integers) -> ClassOutput:
     """From a model's raw output on held-out rows."""
-    given, goal = ClassOutput(setting.classes, threshold=setting.threshold), setting.goal
-    sizes, calibrate = np.bincount(setting.trained, minlength=len(given.classes)), setting.calibrate
-    shares, tilt = np.maximum(sizes, 1) / sizes.sum(), setting.tilt - setting.tilt.mean()
-    output = replace(given, positive=goal.positive, offsets=_stored(-tilt))
+    given, goal = ClassOutput(context.classes, threshold=context.threshold), context.goal
+    sizes, calibrate = np.bincount(context.trained, minlength=len(given.classes)), context.calibrate
+    shares = np.maximum(sizes, 1) / sizes.sum()
+    prior_shift = context.prior_shift - context.prior_shift.mean()
+    output = replace(given, positive=goal.positive, offsets=_stored(-prior_shift))
     if calibrate or (calibrate is None and goal.metric_name in HAVE_A_RULE):
         # Laplace's smoothing: the rows never rule out a class. It bounds what a mistake can cost.
         floor = float(f"{1 / (len(sizes) * (sizes.sum() + 1)):.3g}")

@@ -99,10 +99,10 @@ def _over_cheapest_class(metric: Metric, predictions: Predictions, costs: Floats
 
 def _over_prevalence(metric: Metric, predictions: Predictions, positive: int) -> Terms:
     """A blind guess ranks no row above another, so no unseen row can do more than a seen one."""
-    blind = replace(
+    constant = replace(
         predictions, probabilities=np.broadcast_to(0.0, predictions.probabilities.shape)
     )
-    guess = _precision_terms(blind, positive)
+    guess = _precision_terms(constant, positive)
     ends = {"worst": float(guess.values.min()), "best": float(guess.values.max())}
     return metric.terms(predictions).minus(Terms(guess.values, guess.weights, **ends))
 

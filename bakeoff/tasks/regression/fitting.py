@@ -7,17 +7,17 @@ import numpy as np
 
 from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.statistics.metric import Floats
-from bakeoff.tasks.goal import Goal, Setting
+from bakeoff.tasks.goal import Goal, OutputContext
 
-IMAGINED_ROWS = 5  # They pull the weights towards even ones.
+PSEUDO_ROWS = 5  # They pull the weights towards even ones.
 REWEIGHTINGS = 8
 MAX_DEVIATION = 2.0  # In RMSEs of the variants' median.
 
 
-def fit_output(setting: Setting, raw: Floats, targets: Floats) -> NumericOutput:
-    trained = setting.trained
+def fit_output(context: OutputContext, raw: Floats, targets: Floats) -> NumericOutput:
+    trained = context.trained
     output = NumericOutput(float(trained.std()) or 1.0, 0.0 if trained.min() >= 0 else None)
-    if setting.goal.metric_name != "mae" or setting.calibrate is False or not len(targets):
+    if context.goal.metric_name != "mae" or context.calibrate is False or not len(targets):
         return output
     # Most models learn the mean, and MAE asks for the median.
     return replace(output, offset=float(np.median(targets - raw[:, 0])))
@@ -26,7 +26,7 @@ def fit_output(setting: Setting, raw: Floats, targets: Floats) -> NumericOutput:
 def max_deviation(sources: Floats, targets: Floats) -> float:
     """How far a variant may stray from the median of three or more.
 
-    On an odd row one model may be wildly off, and too few rows show that for a weight to guard it.
+    One model may be far off on an outlier. Such rows are too rare for the weights to allow for.
     """
     if len(sources) < 3 or not len(targets):
         return math.inf
@@ -46,11 +46,11 @@ def best_mix(sources: Floats, targets: Floats, goal: Goal) -> Floats:
 
 
 def _least_squares(residuals: Floats) -> Floats:
-    """On the simplex, that is the multiple of a solution that is merely not negative."""
+    """The solution on the simplex, which is the non-negative solution rescaled to sum to one."""
     from scipy.optimize import nnls
 
     count, rows = residuals.shape
-    products = (np.einsum("sr,tr->st", residuals, residuals) + IMAGINED_ROWS * np.eye(count)) / rows
+    products = (np.einsum("sr,tr->st", residuals, residuals) + PSEUDO_ROWS * np.eye(count)) / rows
     values, vectors = np.linalg.eigh(products)
     root = (vectors * np.sqrt(values.clip(0))).T
     weights = nnls(np.vstack([root, np.ones(count)]), np.append(np.zeros(count), 1))[0]

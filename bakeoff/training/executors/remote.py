@@ -54,7 +54,7 @@ class DataPlugin(WorkerPlugin):  # type: ignore[misc]
         for name, content in self.custom.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
-        # Under a nanny this is a daemon, barred from having children. These end with it anyway.
+        # Dask's nanny makes a worker a daemon, which may start no process. Ours end with it.
         multiprocessing.current_process().daemon = False
         self._processes = partial(in_processes, self.workload, worker.state.nthreads, folder)
         self.executor = self.cleanup.enter_context(self._processes())

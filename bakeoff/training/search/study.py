@@ -49,8 +49,8 @@ def run_trials(
             if number > 1 and (draw := sampler.ask(number)) is None:
                 waiting.clear()
                 break
-            own_bars = {} if draw is None else bars(params.metric, trials)
-            future = executor.submit(run_trial, params, space.variant(draw), own_bars)
+            thresholds = {} if draw is None else pruning_thresholds(params.metric, trials)
+            future = executor.submit(run_trial, params, space.variant(draw), thresholds)
             running[future] = number, draw
         yield news
         if not running and not waiting:
@@ -73,7 +73,7 @@ def best_trial(metric: str, trials: list[Trial]) -> Trial | None:
     )
 
 
-def bars(metric: str, trials: list[Trial]) -> dict[int, float]:
+def pruning_thresholds(metric: str, trials: list[Trial]) -> dict[int, float]:
     """At each checkpoint the median so far, or less if the leader itself was a slow starter.
 
     Optuna's pruners need the study at every checkpoint. These travel with the task instead.

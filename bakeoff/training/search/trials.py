@@ -22,7 +22,7 @@ from bakeoff.params import Params
 from bakeoff.serving.cells import Array
 from bakeoff.statistics.metric import Metric
 from bakeoff.training.executors.local import WorkerState
-from bakeoff.training.heads import cross_fitted
+from bakeoff.training.postprocessing import cross_fitted
 from bakeoff.training.search.space import Draw, Space
 from bakeoff.training.trainer import Trainer
 
@@ -38,13 +38,13 @@ class TrialResult:
 
 
 class _Pruned(Exception):
-    """The trial is behind the bar of a checkpoint."""
+    """The trial scored below a checkpoint's threshold."""
 
 
 def run_trial(
-    state: WorkerState, params: Params, variant: Variant, bars: dict[int, float]
+    state: WorkerState, params: Params, variant: Variant, thresholds: dict[int, float]
 ) -> TrialResult:
-    """`bars` holds the least merit that lets a trial go on from each checkpoint."""
+    """`thresholds` holds the least merit that lets a trial go on from each checkpoint."""
     trainer, dataset, split = state.trainer(variant), state.workload.dataset, state.workload.split
     metric = state.workload.goal.metric
     checkpoints: list[tuple[int, float]] = []
@@ -55,7 +55,7 @@ def run_trial(
     def check(step: int, repeats: list[list[Array]]) -> None:
         value = _score(metric, trainer, repeats)
         checkpoints.append((step, value))
-        if metric.merit(value) < bars.get(step, -math.inf):
+        if metric.merit(value) < thresholds.get(step, -math.inf):
             raise _Pruned
 
     def progress(share: float) -> None:

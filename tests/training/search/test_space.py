@@ -3,7 +3,7 @@ import pytest
 from bakeoff.config.errors import UserError
 from bakeoff.params import parse_params
 from bakeoff.training.search.space import check_space_suits, space_of
-from bakeoff.training.search.study import Sampler, bars, best_trial
+from bakeoff.training.search.study import Sampler, best_trial, pruning_thresholds
 from bakeoff.training.search.trials import Trial, TrialResult
 from tests.projects import flowers
 from tests.workloads import dataset_of, prices
@@ -113,10 +113,10 @@ def trial(number, early, score=None):
 
 def test_the_bar_is_the_median_unless_the_leader_started_slowly():
     trials = [trial(1, 0.5, 0.6), trial(2, 0.7, 0.9), trial(3, 0.3)]
-    assert bars("accuracy", trials) == {}
+    assert pruning_thresholds("accuracy", trials) == {}
     trials.append(trial(4, 0.95))
     assert best_trial("accuracy", trials).number == 2  # A stopped trial never wins.
-    assert bars("accuracy", trials) == {20: 0.6}
-    assert bars("accuracy", [*trials, trial(5, 0.2, 0.99)]) == {20: 0.2}
+    assert pruning_thresholds("accuracy", trials) == {20: 0.6}
+    assert pruning_thresholds("accuracy", [*trials, trial(5, 0.2, 0.99)]) == {20: 0.2}
     assert best_trial("log_loss", trials).number == 1
-    assert bars("log_loss", trials) == {20: -0.6}
+    assert pruning_thresholds("log_loss", trials) == {20: -0.6}
