@@ -102,7 +102,7 @@ def associated_column(
 
 
 def is_a_group(column: Candidate) -> bool:
-    """Whether a `associated_column` names its subjects. If it only describes them, it stays a feature."""
+    """Whether an `associated_column` names its subjects, rather than only describing them."""
     if column.kind != "number" or not column.is_whole:
         return column.kind == "text"
     values = np.unique(column.values[~np.isnan(column.values)])

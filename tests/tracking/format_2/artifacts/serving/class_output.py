@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +14,9 @@ WHOLE = "0|-?[1-9][0-9]{0,17}"
 @dataclass(frozen=True)
 class ClassOutput:
     """Calibration makes the probabilities true. The decision rule sits on top of them."""
+
+    spread: ClassVar[float] = 1.0  # The size of an output, by which a tolerance is scaled.
+    decimals: ClassVar[int] = 4  # Of an explanation's effects.
 
     classes: list[str]
     temperature: float = 1.0
@@ -56,6 +60,12 @@ class ClassOutput:
             "prediction": typed_classes(self.classes, label_type)[chosen],
             "confidence": probabilities[np.arange(len(chosen)), chosen],
         } | {f"probability_{name}": column for name, column in by_class}
+
+    def explained(self, probabilities: Array, label_type: str) -> tuple[Array, dict[str, Array]]:
+        """The output that each row's reasons are about, and the column that names it."""
+        towards = self.decide(probabilities)
+        towards = towards if self.positive is None else np.full(len(towards), self.positive)
+        return towards, {"explained_class": typed_classes(self.classes, label_type)[towards]}
 
 
 def label_type_of(classes: list[str]) -> str:

@@ -8,8 +8,9 @@ import numpy as np
 from .cells import Array, InputError, Locate, Warn
 from .columns.picture import as_picture_table, with_paths
 from .encoder import Encoder
+from .parsing import parse_table
 from .pictures import Picture, decoding, parse_picture, picture_of
-from .schema import Rows, Schema, numeric_rows, parse_table
+from .schema import Rows, Schema, numeric_rows
 
 
 def as_rows(
@@ -106,6 +107,19 @@ def _image_rows(schema: Schema, encoder: Encoder, data: Any, locate: Locate, war
             f"received an array of shape {pixels.shape}."
         )
     return numeric_rows(pixels if pixels.dtype == np.uint8 else pixels.astype(np.float32))
+
+
+def arrays_as_pictures(data: Any) -> Any:
+    """A backbone wants a photograph at its own size, so RGB bytes of any size are taken as one."""
+    from PIL import Image
+
+    def is_rgb(item: Any) -> bool:
+        return isinstance(item, np.ndarray) and item.dtype == np.uint8 and item.shape[2:] == (3,)
+
+    given = [data] if is_rgb(data) else data
+    if isinstance(given, list | np.ndarray) and all(map(is_rgb, given)):
+        return list(map(Image.fromarray, given))
+    return data
 
 
 def _is_picture(item: Any) -> bool:

@@ -103,7 +103,7 @@ def formats_of(clock: str) -> list[str]:
     if not (parts := _PARTS.fullmatch(clock)):
         return []
     # pandas guesses no year of two digits, no AM or PM, and no month in capitals.
-    day, gap, seconds, fraction, half = parts.groups("")
+    day, separator, seconds, fraction, half = parts.groups("")
     whole_year = day if re.search(r"\d{4}", day) else re.sub(r"(?<=\D)(\d\d)$", r"20\1", day)
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -113,8 +113,8 @@ def formats_of(clock: str) -> list[str]:
     if not form or sorted(re.findall("%([^aA])", re.sub("%[bB]", "%m", form))) != [*"Ydm"]:
         return []
     form = form.replace("%Y", "%y") if whole_year != day else form
-    if gap:
-        form += gap + ("%I:%M" if half else "%H:%M") + ":%S" * bool(seconds)
+    if separator:
+        form += separator + ("%I:%M" if half else "%H:%M") + ":%S" * bool(seconds)
         form += ".%f" * bool(fraction) + (half and f"{half[:-2]}%p")
     if not _ORDER.match(form):
         return [form]

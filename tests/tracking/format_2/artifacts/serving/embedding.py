@@ -19,6 +19,7 @@ import numpy as np
 
 from .cells import Array, InputError
 from .encoder import Encoder
+from .ngrams import AS_TYPED
 from .pictures import Picture, plain_picture
 from .schema import Rows, Schema
 from .session import open_session
@@ -26,7 +27,10 @@ from .session import open_session
 FOLDER = "backbones"  # In a model's folder.
 MOST_TOKENS = 256
 LIBRARIES = {"image": "pillow", "text": "tokenizers"}
-CODE = [Path(__file__).with_name(name).read_bytes() for name in ("embedding.py", "pictures.py")]
+CODE = [
+    Path(__file__).with_name(name).read_bytes()
+    for name in ("embedding.py", "ngrams.py", "pictures.py")
+]
 
 Embed = Callable[[Sequence[str]], Array]  # From texts or `Picture`s to rows of float16.
 
@@ -90,7 +94,7 @@ class Embedder:
         return np.asarray(states / max(float(np.sqrt(np.square(states).sum())), 1e-12), np.float16)
 
     def _tokens(self, text: str) -> dict[str, Array]:
-        ids = np.array([self._tokenize(text[: 40 * MOST_TOKENS]).ids], np.int64)
+        ids = np.array([self._tokenize(text[: 40 * MOST_TOKENS].translate(AS_TYPED)).ids], np.int64)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
         return {name: known.get(name, np.zeros_like(ids)) for name in self._inputs}
 
@@ -115,11 +119,9 @@ class Embedder:
                 from tokenizers import Tokenizer, Truncation
 
                 stored = self._files[self.backbone.tokenizer].decode()
-                encode, cut = (
-                    Tokenizer.from_str(stored).compile().encode,
-                    Truncation(max_length=MOST_TOKENS),
-                )
-                self._tokenize = partial(encode, padding=None, truncation=cut)
+                encode = Tokenizer.from_str(stored).compile().encode
+                truncation = Truncation(max_length=MOST_TOKENS)
+                self._tokenize = partial(encode, padding=None, truncation=truncation)
             self._session = open_session(self._files[self.backbone.graph], threads=1)
             self._inputs = [given.name for given in self._session.get_inputs()]
             self._files = {}

@@ -1,7 +1,7 @@
 """The columns that moved each prediction most, as sampled Shapley values.
 
 A walk starts at a typical row and takes on the explained row's values, a column at a time. A
-column's effect is the mean change in probability at its step. The walks are fixed, and each row's
+column's effect is the mean change in the output at its step. The walks are fixed, and each row's
 are scored apart from other rows', so an explanation depends on nothing but its row.
 
 A text's place is taken by its words: see `word_effects`.
@@ -15,14 +15,13 @@ import numpy as np
 
 from .cells import Array, InputError
 from .columns import COLUMN_TYPES
-from .columns.column_type import CELLS_A_BATCH
+from .columns.column_type import CELLS_A_BATCH, factorize
 from .encoder import Encoder
 from .schema import Rows, Schema
 from .typical import shuffles, typical_rows
 from .word_effects import word_effects
 
 REASONS = 3
-DECIMALS = 4
 STEPS = 1024  # Of all the walks that measure one row's effects.
 STEPS_WITH_TEXT = 192  # About half of them score the text, which is slow.
 MOST_WALKS = 128
@@ -31,27 +30,30 @@ NARROWING_WALKS, GROUPS_KEPT = 8, 8
 
 
 class Explainer:
-    def __init__(self, schema: Schema, encoder: Encoder, score: Callable[[Rows], Array]) -> None:
+    def __init__(
+        self, schema: Schema, encoder: Encoder, score: Callable[[Rows], Array], spread: float
+    ) -> None:
         if schema.image:
             raise InputError(
                 "An explanation names a table's columns, and this model reads images. "
                 "Leave out --explain (explain=True in Python or MLflow)."
             )
         self._schema, self._score, self._width = schema, score, len(schema.features)
+        self._spread = spread if schema.is_regression else None
         measured = min(self._width, MOST_COLUMNS)
         self._texts = schema.named("text")
         pairs = min((STEPS_WITH_TEXT if self._texts else STEPS) // measured, MOST_WALKS) // 2
         self._starts = typical_rows(schema, encoder, pairs)
         self._narrowing_starts = typical_rows(schema, encoder, NARROWING_WALKS // 2)
 
-    def columns(self, rows: Rows, outputs: Array) -> dict[str, Array]:
+    def columns(self, rows: Rows, outputs: Array, decimals: int) -> dict[str, Array]:
         """Each row's reasons, strongest first. `outputs` says which of its scores to explain."""
         count = REASONS if self._texts else min(REASONS, self._width)
         names, values = np.full((2, count, len(rows)), "", object)
         sizes = np.zeros((count, len(rows)))
         for at, output in enumerate(outputs):
             reasons = self._reasons(rows.take(slice(at, at + 1)), output)
-            effects = np.array([effect for _, _, effect in reasons]).round(DECIMALS)
+            effects = np.array([effect for _, _, effect in reasons]).round(decimals)
             strongest = np.argsort(-np.abs(effects), kind="stable")[:count]
             for place, reason in enumerate(strongest[effects[strongest] != 0]):
                 names[place, at], values[place, at], _ = reasons[reason]
@@ -72,15 +74,14 @@ class Explainer:
                     reasons.append((name, cell_texts(schema, row, name)[0], effects[at]))
         for name in self._texts:
             score = partial(self._score_texts, row, schema.coded.index(name), output)
-            words = word_effects(cell_texts(schema, row, name)[0], score)
+            words = word_effects(cell_texts(schema, row, name)[0], score, self._spread)
             reasons += [(name, word, effect) for word, effect in words.items()]
         return reasons
 
     def _score_texts(self, row: Rows, column: int, output: int, texts: list[str]) -> Array:
         """The row with each of these in one of its coded columns."""
         rows, levels = row.take(np.zeros(len(texts), int)), list(row.levels)
-        levels[column] = sorted({"", *texts})
-        rows.codes[:, column] = list(map(levels[column].index, texts))
+        rows.codes[:, column], levels[column] = factorize(texts)
         return self._score(replace(rows, levels=levels))[:, output]
 
     def effects(self, row: Rows, output: int) -> Array:

@@ -23,7 +23,7 @@ def feeds(
     names: list[str],
 ) -> Iterator[list[Feed]]:
     """For each batch of rows, the steps in which it is scored. An embedder comes with its kind."""
-    width = max(1, rows.numbers.shape[1] + rows.codes.shape[1])
+    width = max(1, rows.width)
     # Small steps keep a convolution's activations in the processor's cache.
     cells, step = CELLS_A_BATCH, max(1, (1 << 16) // width) if schema.image else 4096
     if embedders or encoder.text:  # Texts differ in length, and padding could change a sum.

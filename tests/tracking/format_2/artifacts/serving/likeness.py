@@ -9,10 +9,11 @@ import numpy as np
 from .cells import Array, hash_texts, loose, mix
 from .columns.column_type import CELLS_IN_CACHE
 from .columns.picture import COLOURS, colours
-from .schema import Rows, Schema, cell_hashes, fingerprints
+from .fingerprints import cell_hashes, fingerprints
+from .schema import Rows, Schema
 
 DIMENSIONS = 32
-GLANCE = 20_000
+SAMPLE_SIZE = 20_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ class Sketch:
     def fit(cls, schema: Schema, rows: Rows, positions: Array) -> Self:
         if schema.image or schema.named("image"):
             return cls([], [])
-        step = 1 + len(positions) // max(500, min(GLANCE, 2_000_000 // (1 + len(schema.numeric))))
+        step = 1 + len(positions) // max(
+            500, min(SAMPLE_SIZE, 2_000_000 // (1 + len(schema.numeric)))
+        )
         some = np.ma.masked_invalid(rows.numbers[positions[::step]].clip(-1e38, 1e38))
         centre, scale = some.mean(axis=0).filled(0), some.std(axis=0).filled(0)
         return cls(centre.tolist(), np.where(scale > 1e-12 * abs(centre), scale, 1).tolist())
@@ -61,15 +64,15 @@ def _low_frequencies(height: int, width: int, channels: int) -> Callable[[Array]
 
     def along(size: int) -> Array:
         frequencies = np.arange(min(size, 6 if channels == 1 else 4))
-        waves = np.cos(np.pi * np.outer(np.arange(size) + 0.5, frequencies) / size)
-        return np.asarray(waves / np.linalg.norm(waves, axis=0), np.float32)
+        cosines = np.cos(np.pi * np.outer(np.arange(size) + 0.5, frequencies) / size)
+        return np.asarray(cosines / np.linalg.norm(cosines, axis=0), np.float32)
 
     down, across = along(height).T, np.kron(along(width), np.eye(channels, dtype=np.float32))
 
     def of_pixels(pixels: Array) -> Array:
         lines = pixels.reshape(-1, width * channels).astype(np.float32) @ across
-        waves = down @ lines.reshape(-1, height, across.shape[1])
-        return np.asarray(waves.reshape(-1, len(down) * across.shape[1]))
+        coefficients = down @ lines.reshape(-1, height, across.shape[1])
+        return np.asarray(coefficients.reshape(-1, len(down) * across.shape[1]))
 
     return of_pixels
 

@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 
 from .cells import Array, mix
+from .fingerprints import identifying
 from .likeness import Sketch, grid_cells, kinds_of, part_prints
-from .schema import Rows, Schema, identifying
+from .schema import Rows, Schema
 from .shingles import Signatures
 
 RARELY = 0.02
@@ -98,7 +99,7 @@ class Memory:
         points, kinds = self.sketch.points(schema, rows), kinds_of(schema, rows)
         for view, known in zip(self.views, self.hashes, strict=True):
             matches = among(view_hashes(view, prints, points, kinds), known)
-            # A blunt view costs new rows too, so it must explain what the sharper ones have not.
+            # A view that often matches by chance is judged only on rows that no other has found.
             tried = matches if view.chance <= RARELY else matches[~found]
             if _exceed_chance(tried, view.chance):
                 found |= matches

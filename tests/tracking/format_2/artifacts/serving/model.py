@@ -11,21 +11,25 @@ import numpy as np
 
 from .cells import Array, InputError, Locate, Warn, row_number
 from .class_output import ClassOutput, typed_classes
-from .coercion import as_rows
+from .coercion import arrays_as_pictures, as_rows
 from .columns.picture import level_of
 from .drift import DriftColumns
 from .embedding import FOLDER, Backbone, Embed, Embedder
 from .encoder import Encoder
 from .explanation import Explainer
+from .fingerprints import fingerprints, identities
 from .inputs import feeds
 from .memory import Memory, among
+from .numeric_output import NAMES, NumericOutput
+from .parsing import parse_table
 from .pictures import parse_picture
-from .schema import Rows, Schema, fingerprints, identities, numeric_rows, parse_table
+from .schema import Rows, Schema, numeric_rows
 from .session import open_session
 from .spelling import Spelling
 
 FORMAT = 2
-OUTPUTS = {"classification": ClassOutput}  # By task.
+OUTPUTS = {"classification": ClassOutput, "regression": NumericOutput}  # By task.
+Output = ClassOutput | NumericOutput
 
 
 class Model:
@@ -41,7 +45,7 @@ class Model:
         stored = json.loads((folder / "model.json").read_bytes())
         self.schema = Schema.from_json(stored["schema"])
         self.encoder = Encoder.from_json(stored["encoder"])
-        self.output = OUTPUTS[self.schema.task](**stored["output"])
+        self.output: Output = OUTPUTS[self.schema.task](**stored["output"])
         self._session = open_session(str(folder / "model.onnx"), threads)
         self.embedders = {  # By the name of the graph's input.
             name: Embedder(Backbone(**keys), folder / FOLDER, threads)
@@ -55,21 +59,26 @@ class Model:
 
     def predict_proba(self, data: Any, *, force: bool = False) -> Array:
         """A row for each row and a column for each of `classes`. `force` waives the contract."""
+        if self.schema.is_regression:
+            raise InputError(
+                "This model predicts a quantity, so it has no probabilities. `predict_frame` gives "
+                "each prediction with its interval."
+            )
         return self.score(self._checked(data, force))
 
     def predict(self, data: Any, *, force: bool = False) -> Array:
-        """Each row's class, in the label's own type."""
-        return self.columns(self.predict_proba(data, force=force))["prediction"]
+        """Each row's class, in the label's own type; or its value."""
+        return self.columns(self.score(self._checked(data, force)))["prediction"]
 
     def predict_frame(self, data: Any, *, force: bool = False, explain: bool = False) -> Any:
         """`columns`, and any `reasons`, as a DataFrame with the index of the one that was given."""
         import pandas as pd
 
         rows = self._checked(data, force)
-        probabilities = self.score(rows)
-        columns = self.columns(probabilities)
+        outputs = self.score(rows)
+        columns = self.columns(outputs)
         if explain:
-            columns |= self.reasons(rows, probabilities)
+            columns |= self.reasons(rows, outputs)
         return pd.DataFrame(columns, data.index if isinstance(data, pd.DataFrame) else None)
 
     def _checked(self, data: Any, force: bool) -> Rows:
@@ -86,6 +95,8 @@ class Model:
     ) -> Rows:
         """Type a DataFrame, an array, or Pillow images or image files' bytes (base64 too)."""
         schema = self.schema.respelled(spellings)
+        if self.embedders and schema.image_files:
+            data = arrays_as_pictures(data)
         return as_rows(schema, self.encoder, data, locate, warn, self.opens_files)
 
     def parse_picture(self, picture: Any, shape: Sequence[int]) -> Array:
@@ -111,40 +122,33 @@ class Model:
             warn(fault)
 
     def score(self, rows: Rows) -> Array:
-        """The calibrated probabilities of typed rows."""
+        """The outputs of typed rows: calibrated probabilities, or a value and its interval."""
         forms = [given.name for given in self._session.get_inputs()]
         embed = {
             name: (own.backbone.kind, self.embed[name]) for name, own in self.embedders.items()
         }
-        parts = [np.empty((0, len(self.schema.classes)), np.float32)]
+        parts = [np.empty((0, len(self.schema.classes) or len(NAMES)), np.float32)]
         for batch in feeds(self.schema, self.encoder, embed, rows, forms):
             raw = [self._session.run(None, feed)[0] for feed in batch]
             parts.append(self.output.calibrate(np.concatenate(raw)))
         return np.concatenate(parts)
 
-    def columns(self, probabilities: Array, *, as_written: bool = False) -> dict[str, Array]:
-        """What `bakeoff predict`, Python and HTTP all give for these probabilities."""
-        columns = self.output.columns(
-            probabilities, "text" if as_written else self.schema.label_type
-        )
+    def columns(self, outputs: Array, *, as_written: bool = False) -> dict[str, Array]:
+        """What `bakeoff predict`, Python and HTTP all give for these outputs."""
+        columns = self.output.columns(outputs, "text" if as_written else self.schema.label_type)
         if self.version is not None:
-            columns["model_version"] = np.full(len(probabilities), self.version)
+            columns["model_version"] = np.full(len(outputs), self.version)
         return columns
 
-    def reasons(
-        self, rows: Rows, probabilities: Array, *, as_written: bool = False
-    ) -> dict[str, Array]:
-        """The columns that moved each row's probability of the positive, or predicted, class."""
-        positive = self.output.positive
-        towards = (
-            self.output.decide(probabilities) if positive is None else np.full(len(rows), positive)
-        )
-        names = typed_classes(self.schema.classes, "text" if as_written else self.schema.label_type)
-        return {"explained_class": names[towards]} | self.explainer.columns(rows, towards)
+    def reasons(self, rows: Rows, outputs: Array, *, as_written: bool = False) -> dict[str, Array]:
+        """The columns that moved each row's value, or its probability of one class."""
+        label_type = "text" if as_written else self.schema.label_type
+        towards, named = self.output.explained(outputs, label_type)
+        return named | self.explainer.columns(rows, towards, self.output.decimals)
 
     @cached_property
     def explainer(self) -> Explainer:
-        return Explainer(self.schema, self.encoder, self.score)
+        return Explainer(self.schema, self.encoder, self.score, self.output.spread)
 
     def drift_columns(self, rows: Rows) -> DriftColumns:
         return self.encoder.drift_columns(self.schema, rows)

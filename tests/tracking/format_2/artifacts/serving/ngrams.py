@@ -19,6 +19,8 @@ TEXTS_A_BATCH = 1_000
 NGRAM_INPUTS = ("ngram_places", "ngram_values")  # Of a graph.
 # Han, kana, Thai, Lao, Myanmar and Khmer put no space between words, so each letter counts as one.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# What word processors and phones put in place of the quotes and dashes that were typed.
+AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 class Sparse(NamedTuple):
@@ -37,7 +39,7 @@ def word_pattern() -> re.Pattern[str]:
 
 
 def words_of(text: str) -> list[str]:
-    folded = unicodedata.normalize("NFKC", text[: 20 * MOST_WORDS]).casefold()
+    folded = unicodedata.normalize("NFKC", text[: 20 * MOST_WORDS].translate(AS_TYPED)).casefold()
     return word_pattern().findall(folded)[:MOST_WORDS]
 
 

@@ -21,7 +21,7 @@ ANY_FORMAT = f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}"
 KEY_LENGTH = 32
 OVERSHOOT = 0.25  # Resampling leaves floats a little outside of 0 to 1.
 # Files that are often met where an image should be, by how they start.
-IMPOSTORS = {
+OTHER_FORMATS = {
     rb"\Z": "the file is empty",
     rb"....ftypavi[fs]": "AVIF is not read: convert it to JPEG or PNG",
     rb"....ftyp(he[iv]|m[is]f1)": "HEIC is not read: convert it to JPEG or PNG",
@@ -81,7 +81,7 @@ def open_picture(content: bytes) -> Any:
     try:
         return Image.open(io.BytesIO(content), formats=FORMATS)
     except UnidentifiedImageError:
-        known = (why for start, why in IMPOSTORS.items() if re.match(b"(?is)" + start, content))
+        known = (why for start, why in OTHER_FORMATS.items() if re.match(b"(?is)" + start, content))
         raise UnreadableError(next(known, f"it is not a {ANY_FORMAT} image")) from None
 
 

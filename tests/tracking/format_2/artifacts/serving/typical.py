@@ -7,6 +7,7 @@ import numpy as np
 
 from .cells import Array, mix
 from .columns.category import Category
+from .columns.column_type import factorize
 from .drift import CategorySummary, NumberSummary
 from .encoder import Encoder
 from .schema import Rows, Schema
@@ -36,8 +37,7 @@ def typical_rows(schema: Schema, encoder: Encoder, count: int) -> Rows:
         slots = _slots(coded[at], rows, ranks[len(numeric) + at])
         texts = [vocabulary[slot] for slot in slots]
         column = schema.coded.index(names[len(reference["numbers"]) + at])
-        levels[column] = sorted({"", *texts})
-        codes[:, column] = list(map(levels[column].index, texts))
+        codes[:, column], levels[column] = factorize(texts)
     return Rows(numbers, codes, levels)
 
 

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..cells import MISSING, Array, InputError, Locate, Warn, hash_texts, loose, tidy
+from ..cells import MISSING, Array, InputError, Locate, Warn, loose, tidy
 from ..spelling import Spelling
-from .column_type import Block, ColumnType, Features, Parsed
+from .column_type import Block, ColumnType, Features, Parsed, factorize, hash_levels
 
 LARGEST_VOCABULARY = 1000
 MISSING_LEVELS = MISSING - {"none"}  # Among categories, "none" is a value.
@@ -25,7 +25,7 @@ class Category(ColumnType):
 
     vocabularies: list[list[str]]
     sizes: list[int]  # Of each vocabulary, with the slot for all other levels.
-    rare: list[list[str]] = field(default_factory=list)  # Those that resemble one in a vocabulary.
+    rare: list[list[str]] = field(default_factory=list)  # Rare levels that resemble a common one.
 
     @staticmethod
     def parse(column: Any, spelling: Spelling, locate: Locate) -> Parsed:
@@ -44,14 +44,12 @@ class Category(ColumnType):
                     texts[code] = texts[code].removesuffix(".0")
         stated = set(spelling.levels)
         texts = ["" if t.casefold() in MISSING_LEVELS and t not in stated else t for t in texts]
-        levels = sorted({"", *texts})
-        position = {level: index for index, level in enumerate(levels)}
-        return Parsed(np.array([position[text] for text in (*texts, "")], np.int32)[codes], levels)
+        positions, levels = factorize([*texts, ""])  # The last is for pandas's code -1.
+        return Parsed(positions[codes], levels)
 
     @staticmethod
     def exact(block: Block) -> Array:
-        hashes = [hash_texts([level_key(level) for level in levels]) for levels in block.levels]
-        return np.stack([own[codes] for own, codes in zip(hashes, block.values.T, strict=True)], 1)
+        return hash_levels(block, level_key)
 
     @staticmethod
     def show(value: Any, levels: list[str]) -> str:
@@ -107,6 +105,10 @@ def level_key(level: str) -> str:
     return TRUTHS.get(key) or (key[:-2] if key.endswith(".0") and _NUMERAL(key) else key)
 
 
+def is_decimal(level: str) -> bool:
+    return level.lstrip("-").replace(".", "", 1).isdecimal()
+
+
 def resemblance(level: str) -> str:
     """Also equal for codes that become one number, as in a spreadsheet: 042 and 42.0."""
     key = loose(level_key(level))
@@ -135,7 +137,7 @@ def _similar(slots: dict[str, int], levels: list[str]) -> list[int]:
 
 
 def _vocabulary(codes: Array, labels: Array) -> Array:
-    """The commonest levels, ordered so that neighbours have like classes and trees can cut them."""
+    """The commonest levels, ordered by their mix of classes, so that trees need few splits."""
     counts = np.bincount(codes)
     kept = np.argsort(-counts, kind="stable")[:LARGEST_VOCABULARY]
     kept = kept[counts[kept] >= 2]  # Levels seen once share the slot of unseen ones, and train it.
@@ -147,7 +149,7 @@ def _vocabulary(codes: Array, labels: Array) -> Array:
     cells = np.bincount(position[codes] * classes + labels, minlength=(len(kept) + 1) * classes)
     mix = cells.reshape(-1, classes)[:-1]
     usual = np.bincount(labels) / len(labels)
-    lean = (mix + 20 * usual) / (counts[kept, None] + 20) - usual  # Small levels lean little.
-    axis = np.linalg.svd(lean * np.sqrt(counts[kept, None]), full_matrices=False)[2][0]
+    deviations = (mix + 20 * usual) / (counts[kept, None] + 20) - usual  # Shrunk, for rare levels.
+    axis = np.linalg.svd(deviations * np.sqrt(counts[kept, None]), full_matrices=False)[2][0]
     axis *= np.sign(axis[np.argmax(np.abs(axis).round(9))])
-    return np.asarray(kept[np.argsort((lean @ axis).round(9), kind="stable")])
+    return np.asarray(kept[np.argsort((deviations @ axis).round(9), kind="stable")])

@@ -1,11 +1,12 @@
 """What a column type must do, and the part that all types with numeric features share."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ..cells import Array, Locate, Warn
+from ..cells import Array, Locate, Warn, hash_texts
 from ..spelling import Spelling
 
 CELLS_A_BATCH = 1 << 20
@@ -29,6 +30,19 @@ class Block:
         """Of a coded type: for each column, these rows' levels."""
         pairs = zip(self.levels, self.values[rows].T, strict=True)
         return [[levels[code] for code in codes.tolist()] for levels, codes in pairs]
+
+
+def factorize(texts: Sequence[str]) -> tuple[Array, list[str]]:
+    """Each text's code, and the sorted levels, which start with "" for a missing value."""
+    levels = sorted({"", *texts})
+    position = {level: code for code, level in enumerate(levels)}
+    return np.array([position[text] for text in texts], np.int32), levels
+
+
+def hash_levels(block: Block, key: Callable[[str], str]) -> Array:
+    """For each cell of a coded type, the hash of its level's key."""
+    hashes = [hash_texts(list(map(key, levels))) for levels in block.levels]
+    return np.stack([own[codes] for own, codes in zip(hashes, block.values.T, strict=True)], 1)
 
 
 class Features(NamedTuple):

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..cells import MISSING, Array, InputError, Locate, hash_texts, loose
+from ..cells import MISSING, Array, InputError, Locate, loose
 from ..pictures import KEY_LENGTH, Picture, decoding, parse_picture, picture_of
 from ..spelling import Spelling
-from .column_type import Block, Parsed, Scaled
+from .column_type import Block, Parsed, Scaled, factorize, hash_levels
 
 SIDE = 64  # Images that are equal at this size are one image.
 GRID = 4  # The colours are the means of GRID x GRID squares.
@@ -39,14 +39,11 @@ class PictureColumn(Scaled):
             ]
             more = [f"And {len(lines) - MOST_FAULTS:,} more."] * (len(lines) > MOST_FAULTS)
             raise InputError("\n".join(lines[:MOST_FAULTS] + more))
-        levels = sorted({"", *found})
-        position = {level: at for at, level in enumerate(levels)}
-        return Parsed(np.array([position[level] for level in found], np.int32), levels)
+        return Parsed(*factorize(found))
 
     @staticmethod
     def exact(block: Block) -> Array:
-        hashes = [hash_texts([level[DIGEST] for level in levels]) for levels in block.levels]
-        return np.stack([own[codes] for own, codes in zip(hashes, block.values.T, strict=True)], 1)
+        return hash_levels(block, lambda level: level[DIGEST])
 
     @staticmethod
     def show(value: Any, levels: list[str]) -> str:

@@ -25,7 +25,7 @@ from .column_type import Block, ColumnType, Features, Parsed
 
 LARGEST_VOCABULARY = 60_000  # Of each kind, in each column.
 MOST_WEIGHTS = 4_000_000  # A vocabulary times the classes.
-TELLING = 256  # Word n-grams for the models that take no sparse input.
+DENSE_NGRAMS = 128  # Word n-grams for the models that take no sparse input.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Text(ColumnType):
     # By column and kind: the hashes of the commonest n-grams, and how many training rows had each.
     hashes: list[list[list[int]]]
     frequencies: list[list[list[int]]]
-    telling: list[list[int]]  # By column: the places of the word n-grams that say most of a class.
+    telling: list[list[int]]  # By column: the places of the most discriminative word n-grams.
     rows: int
 
     @staticmethod
@@ -57,11 +57,11 @@ class Text(ColumnType):
             kept = [_commonest(total, most) for total in counts]
             fitted.hashes.append([own.tolist() for own in kept])
             fitted.frequencies.append([counts[at, own].tolist() for at, own in enumerate(kept)])
-            fitted.telling.append(_most_telling(texts, labels, kept[0]))
+            fitted.telling.append(_most_discriminative(texts, labels, kept[0]))
         return fitted
 
     def encode(self, block: Block, form: str) -> Features:
-        dense = np.zeros((len(block.values), len(block.names), TELLING), np.float32)
+        dense = np.zeros((len(block.values), len(block.names), DENSE_NGRAMS), np.float32)
         for column, texts in enumerate(block.cells()):
             place = _lookup(np.array(self.telling[column], np.intp), len(self.hashes[column][0]))
             for batch, (counts,) in enumerate(count_ngrams(texts, KINDS[:1])):
@@ -70,7 +70,7 @@ class Text(ColumnType):
                 rows = row_of_each(words)[kept] + batch * TEXTS_A_BATCH
                 # Near 1, as the other inputs of a network are.
                 dense[rows, column, place[words.places[kept]]] = 4 * words.values[kept]
-        return Features(dense.reshape(len(dense), len(block.names) * TELLING))
+        return Features(dense.reshape(len(dense), len(block.names) * DENSE_NGRAMS))
 
     @property
     def ngram_count(self) -> int:
@@ -161,7 +161,7 @@ def _lookup(kept: Array, size: int) -> Array:
     return places
 
 
-def _most_telling(texts: list[str], labels: Array, hashes: Array) -> list[int]:
+def _most_discriminative(texts: list[str], labels: Array, hashes: Array) -> list[int]:
     """By the G statistic of the classes of the rows that have each word n-gram."""
     lookup, shares = _lookup(hashes, 1 << BITS), np.bincount(labels) / len(labels)
     found = np.zeros((len(hashes), len(shares)), np.float32)
@@ -170,4 +170,4 @@ def _most_telling(texts: list[str], labels: Array, hashes: Array) -> list[int]:
         np.add.at(found, (places[places >= 0], own[places >= 0]), np.float32(1))
     expected = found.sum(axis=1, keepdims=True) * shares
     gains = (found * np.log(np.maximum(found, 1) / np.maximum(expected, 1e-9))).sum(axis=1)
-    return list(np.argsort(-gains.round(6), kind="stable")[:TELLING].tolist())
+    return list(np.argsort(-gains.round(6), kind="stable")[:DENSE_NGRAMS].tolist())
