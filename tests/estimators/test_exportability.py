@@ -81,7 +81,7 @@ def test_the_check_changes_no_byte_of_the_model(custom_folder, train, monkeypatc
 
 
 def test_built_in_models_are_not_checked(train, monkeypatch):
-    monkeypatch.setattr(export_check, "rehearse_export", lambda *_: pytest.fail("Checked before."))
+    monkeypatch.setattr(export_check, "dry_run_export", lambda *_: pytest.fail("Checked before."))
     monkeypatch.setattr(export_check, "_run", lambda *_: pytest.fail("Checked after."))
     assert train(model="mlp", epochs=1).status == "ok"
 
