@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import ModelProto, TensorProto
 
-from bakeoff.estimators.base import FitData, Workload
+from bakeoff.estimators.base import Workload
 from bakeoff.estimators.boosted import boosted_trees
 from bakeoff.estimators.graphs import double, side_by_side
 from bakeoff.estimators.trees import add_trees
 from bakeoff.serving.cells import Array
 from bakeoff.serving.numeric_output import NumericOutput
 from bakeoff.statistics.metric import NumericPredictions
-from bakeoff.training.heads import parts_of
+from bakeoff.training.postprocessing import cross_fitting_parts
 
 COVERAGE = 0.9
 FORM = "head"  # Numbers and categories, without text or images.
@@ -42,7 +42,7 @@ def with_intervals(
     repeats: Sequence[NumericPredictions],
 ) -> Intervals:
     dataset, rows, first = workload.dataset, workload.split.held_out, repeats[0]
-    parts = parts_of(dataset, rows) % PARTS
+    parts = cross_fitting_parts(dataset, rows) % PARTS
     centre, typical = float(np.median(first.predicted)), float(np.abs(first.residuals).mean())
     typical = typical or output.spread * 1e-6
     columns = _columns(workload)
@@ -82,8 +82,7 @@ def _columns(workload: Workload) -> Array:
     dataset, rows = workload.dataset, workload.split.held_out
     if dataset.schema.image or len(dataset.schema.columns) > MOST_COLUMNS:
         return np.empty((len(rows), 0))
-    data = FitData(dataset, workload.final_encoder, rows, rows[:0], seed=0)
-    return data.encode(dataset.rows.take(rows), FORM)
+    return workload.final_fit_data().encode(dataset.rows.take(rows), FORM)
 
 
 def _learn_sizes(features: Array, errors: Array, parts: Array) -> tuple[list[Any], Array]:

@@ -18,11 +18,11 @@ from bakeoff.data.reading.rows import joined, typed_rows
 from bakeoff.data.reading.source import Source
 from bakeoff.data.reading.type_inference import infer_types, sample
 from bakeoff.data.validation.contract import Contract
-from bakeoff.data.validation.leaks import GLANCE, LABEL_COPY, find_leaks
+from bakeoff.data.validation.leaks import LABEL_COPY, SAMPLE_SIZE, find_leaks
 from bakeoff.data.validation.learning import Marks, first_spellings, marks_used, with_marks
 from bakeoff.data.validation.plan import Plan
 from bakeoff.serving.cells import InputError
-from bakeoff.serving.columns.category import LARGEST_VOCABULARY, TRUTHS, resemblance
+from bakeoff.serving.columns.category import LARGEST_VOCABULARY, TRUTHS, is_decimal, resemblance
 from bakeoff.serving.schema import Rows, Schema, gather
 
 THE_LABEL = "it is the label, which is unknown at the time of prediction. Use other columns."
@@ -41,7 +41,7 @@ class Inputs:
         alike = defaultdict(list)
         for code in np.argsort(-np.bincount(self.rows.codes[:, at]), kind="stable"):
             level = levels[code]
-            if level.lower() in TRUTHS or level.lstrip("-").replace(".", "", 1).isdecimal():
+            if level.lower() in TRUTHS or is_decimal(level):
                 alike[resemblance(level)].append(level)
         changed = [own for key, own in alike.items() if own != [key]]
         return sorted(chain.from_iterable(changed[:LARGEST_VOCABULARY]))
@@ -50,7 +50,7 @@ class Inputs:
         """See `Function.fillers`. Each has the shape of a text with the most parts."""
         fillers = {}
         for name, levels in zip(self.schema.coded, self.rows.levels, strict=True):
-            some = levels[:: 1 + len(levels) // GLANCE]
+            some = levels[:: 1 + len(levels) // SAMPLE_SIZE]
             text = max(some, key=lambda level: len(re.findall(r"[\W_]", level)))
             fillers[name] = re.sub(r"\d+", "1", re.sub(r"[^\W\d_]+", "Aa", text)) or "Aa"
         return fillers
