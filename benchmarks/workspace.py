@@ -2,10 +2,11 @@
 
 import json
 import shutil
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 
 from ruamel.yaml import YAML
 
+from bakeoff.training.results import training_seconds
 from benchmarks.timing import measure
 from tests.projects import REPOSITORY
 
@@ -38,6 +39,7 @@ def train_once(project, name, seed):
         measure(project, "dvc", "repro", "normalize")
     cost = measure(project, "python", "stages/train.py", name)
     measure(project, "python", "stages/evaluate.py", name)
-    timing = json.loads((project / f".bakeoff/timings/{name}.json").read_text())
+    with chdir(project):
+        seconds = training_seconds(name)
     metrics = json.loads((project / f"reports/variants/{name}/metrics.json").read_text())
-    return timing["training_seconds"], cost, metrics["test"]
+    return seconds, cost, metrics["test"]

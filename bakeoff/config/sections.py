@@ -183,6 +183,20 @@ def _keys_of(content: Any) -> list[Any]:
     return list(content) if isinstance(content, dict) else []
 
 
+def flatten(settings: Any, prefix: str = "") -> dict[str, str]:
+    """Nested settings as MLflow params, with dotted keys."""
+    flat: dict[str, str] = {}
+    for key, value in settings.items():
+        if key == "members":
+            value = dict(enumerate(value))
+        # Keys of other mappings are the user's own text, which MLflow may refuse.
+        if isinstance(value, dict) and key not in ("class_weight", "options", "costs"):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = str(value)[:6000]
+    return flat
+
+
 def yaml_line(value: object) -> str:
     """A value on one line, quoted where YAML needs it."""
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()

@@ -117,6 +117,7 @@ class ValidationSummary:
     notes: list[str]  # They may quote cells and name files.
     kept: list[str] = field(default_factory=list)  # The columns that `data.keep` names.
     unreadable: dict[str, str] = field(default_factory=dict)  # Image files left out, and why.
+    chosen: dict[str, str] = field(default_factory=dict)  # The column for each unset key of `data`.
 
 
 def save_dataset(dataset: Dataset, folder: Path = layout.VALIDATED) -> None:

@@ -16,7 +16,7 @@ def association_in_runs(values: Array, length: int) -> float:
 
 
 def find_periods(dataset: Dataset) -> Array | None:
-    """Each row's period, if the label comes in spells and the features drift besides.
+    """Each row's period, if the label comes in runs and the features drift besides.
 
     A model's errors are then correlated within a spell, so its rows count as one unit.
     """

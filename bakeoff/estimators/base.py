@@ -1,7 +1,7 @@
 """What an estimator is given and must do, and the keys that all variants share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -183,6 +183,10 @@ class Estimator(ABC):
     def layers(self) -> list[Layer]:
         return []
 
+    def settings_used(self) -> Mapping[str, object]:
+        """In the latest fit: at least those whose values it chose itself."""
+        return {}
+
 
 class AnyVariant(Section):
     """Keys of every variant."""
@@ -199,7 +203,7 @@ class AnyVariant(Section):
     calibrate: bool | None = Field(
         True,
         description="Fit the probabilities to held-out rows; rule out no class. "
-        "Unset: only with a `class_weight`, or a `metric` that has a decision rule.",
+        "Unset: only with a `class_weight`, `log_loss`, or a `metric` that has a decision rule.",
     )
     log_target: bool | None = Field(
         None,

@@ -92,6 +92,16 @@ class BoostedEstimator(base.Estimator):
                     data.watch(point)
         data.progress(1)
 
+    def settings_used(self) -> dict[str, int]:
+        settings, size = self._settings, self._most_rows  # Not this fit's: all folds grow alike.
+        leaves = 8 if size < 8_000 else 16 if size < 100_000 else 31
+        if self._data.scale:
+            leaves = 8 if size < 4_000 else 31  # A row's value tells more than its class does.
+        return {
+            "leaves": settings.leaves or leaves,
+            "min_rows_per_leaf": settings.min_rows_per_leaf or int(np.clip(size // 30, 2, 10)),
+        }
+
     def _grow(
         self, rows: Array, rounds: int, shares: tuple[float, float], stop: Array | None = None
     ) -> Any:
@@ -99,7 +109,6 @@ class BoostedEstimator(base.Estimator):
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
         settings, data = self._settings, self._data
-        size = self._most_rows  # Not this fit's, so that all folds grow alike.
         padded, targets, weights = self._data.weighted_rows(settings, rows)
         features = self._features(padded)
         features[:, np.isnan(features).all(axis=0)] = 0  # scikit-learn cannot bin an empty column.
@@ -111,15 +120,14 @@ class BoostedEstimator(base.Estimator):
                     stopping["y_val"]
                 ]
         kind = HistGradientBoostingClassifier
-        leaves = 8 if size < 8_000 else 16 if size < 100_000 else 31
         if data.scale:
             kind = partial(HistGradientBoostingRegressor, loss=self._loss)
-            leaves = 8 if size < 4_000 else 31  # A row's value tells more than its class does.
+        sizes = self.settings_used()
         trees = kind(
             learning_rate=settings.learning_rate,
             max_iter=rounds,
-            max_leaf_nodes=settings.leaves or leaves,
-            min_samples_leaf=settings.min_rows_per_leaf or int(np.clip(size // 30, 2, 10)),
+            max_leaf_nodes=sizes["leaves"],
+            min_samples_leaf=sizes["min_rows_per_leaf"],
             l2_regularization=settings.l2,
             max_features=settings.feature_share,
             early_stopping=stop is not None,

@@ -79,6 +79,9 @@ class ForestEstimator(base.Estimator):
             self._forest.set_params(n_estimators=trees).fit(features, targets, weights)
             data.progress(trees / self._trees)
 
+    def settings_used(self) -> dict[str, float]:
+        return {"trees": self._trees, "feature_share": self._forest.max_features}
+
     def predict(self, rows: Rows) -> Array:
         # Tree by tree: scikit-learn's threads add up in the order in which they end.
         features = np.ascontiguousarray(self._data.encode(rows, self._form), np.float32)

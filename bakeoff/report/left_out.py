@@ -1,7 +1,5 @@
 """The columns of the user's file that no model sees, and why."""
 
-import ast
-import re
 from dataclasses import dataclass
 
 from bakeoff.config.sections import DataParams
@@ -15,8 +13,6 @@ ROLES = {
     "time": "it is `data.time`, so the latest rows by it are held out",
 }
 IGNORED = "listed in `data.ignore`"
-# Validation's note is the only record of a time column that it chose by itself.
-CHOSEN_TIME = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*") serves as `data\.time`""")
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,8 @@ def left_out_columns(
     if not schema.columns:  # Image files have no columns.
         return []
     reasons: dict[str, str] = {}
-    keys = {"id": schema.id, "group": schema.group, "time": _time_key(data, validation)}
+    time = validation.chosen.get("time", None if data.time is False else data.time)
+    keys = {"id": schema.id, "group": schema.group, "time": time}
     for role, key in keys.items():
         if key is not None:
             reasons.setdefault(_name(key, schema), ROLES[role])
@@ -49,13 +46,6 @@ def left_out_columns(
         derived = "; `data.features` derives columns from it" * (loose(name) in inputs)
         groups.setdefault(why + derived, []).append(name)
     return [LeftOut(columns, why) for why, columns in groups.items()]
-
-
-def _time_key(data: DataParams, validation: ValidationSummary) -> int | str | None:
-    if data.time is not None:
-        return None if data.time is False else data.time
-    chosen = filter(None, map(CHOSEN_TIME.match, validation.notes))
-    return next((str(ast.literal_eval(match[1])) for match in chosen), None)
 
 
 def _name(key: int | str, schema: Schema) -> str:

@@ -40,6 +40,7 @@ class Thresholds:
     own: OperatingPoint
     table: list[OperatingPoint]  # With `own` among them.
     chart: Chart
+    is_first: bool  # The positive class is the first, but a variant's `threshold` is the second's.
 
 
 def view_thresholds(
@@ -69,7 +70,8 @@ def view_thresholds(
     lines = {"ideal": [(0.0, share), (1.0, share)], "held-out": precision_by_recall(actual, scores)}
     dots = [] if own.precision is None else [(own.recall, own.precision, 5.0)]
     ordered = sorted(table, key=lambda each: each.threshold)
-    return Thresholds(classes[positive], own, ordered, Chart(whole, whole, lines, dots))
+    chart = Chart(whole, whole, lines, dots)
+    return Thresholds(classes[positive], own, ordered, chart, positive == 0)
 
 
 def precision_by_recall(actual: Array, scores: Array) -> list[tuple[float, float]]:

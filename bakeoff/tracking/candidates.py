@@ -1,5 +1,6 @@
 """This workspace's results, each known by a digest."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 from bakeoff.config import layout
 from bakeoff.config.errors import UserError
 from bakeoff.config.files import digest_of_files, digest_of_value
+from bakeoff.config.sections import flatten
 from bakeoff.params import Params
 from bakeoff.serving.loading import source_files
 from bakeoff.tracking import names
 from bakeoff.training.model_folder import model_digest, trained_folder
-from bakeoff.training.results import load_leaderboard
+from bakeoff.training.results import load_leaderboard, load_training
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,20 @@ def settings_of(params: Params, variant: str) -> dict[str, str]:
     return _in_use(flatten(own | params.model_dump(include=shared, exclude_none=True)))
 
 
+def chosen_settings(params: Params, variant: str) -> dict[str, str]:
+    """What training chose in place of `settings_of`, under the same keys."""
+    prefixes = {variant: ""} | {name: f"of.{name}." for name in params.blended(variant)}
+    return {
+        prefix + key: value
+        for name, prefix in prefixes.items()
+        for key, value in load_training(name).chosen.items()
+    }
+
+
 def given_settings(run: Any) -> dict[str, str]:
-    """A run's `settings_of`: its params, less those that training chose."""
-    chosen = run.data.tags.get(names.CHOSEN, "").split(", ")
-    return _in_use({key: value for key, value in run.data.params.items() if key not in chosen})
+    """A run's `settings_of`: its params, with what training chose put back."""
+    given = run.data.params | json.loads(run.data.tags.get(names.CHOSEN, "{}"))
+    return _in_use({key: value for key, value in given.items() if value is not None})
 
 
 def _in_use(settings: dict[str, str]) -> dict[str, str]:
@@ -85,17 +97,3 @@ def current_leader() -> Candidate:
 
 def candidate(variant: str) -> Candidate:
     return Candidate(variant, model_digest(trained_folder(variant)))
-
-
-def flatten(settings: Any, prefix: str = "") -> dict[str, str]:
-    """Nested settings as MLflow params, with dotted keys."""
-    flat: dict[str, str] = {}
-    for key, value in settings.items():
-        if key == "members":
-            value = dict(enumerate(value))
-        # Keys of other mappings are the user's own text, which MLflow may refuse.
-        if isinstance(value, dict) and key not in ("class_weight", "options", "costs"):
-            flat |= flatten(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = str(value)[:6000]
-    return flat

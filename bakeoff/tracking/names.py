@@ -15,7 +15,7 @@ DATA_HASH = "bakeoff.dvc_data"
 CUSTOM_DIGEST = "bakeoff.custom"
 DEVICE = "bakeoff.device"
 SCORE = "validation score"  # For people: the leaderboard's, with its interval.
-CHOSEN = "bakeoff.chosen"  # The params that were left unset, and that training chose.
+CHOSEN = "bakeoff.chosen"  # The params that training chose, each with its value in params.yaml.
 LOGGED = "bakeoff.logged"  # When logging began, in milliseconds. A run's own times are training's.
 
 # These change. The first two are on the runs of the latest leaderboard only.

@@ -18,7 +18,7 @@ from bakeoff.data.dataset import load_dataset
 from bakeoff.params import Params
 from bakeoff.tracking import names
 from bakeoff.tracking.artifacts import PICTURE_KEYS, artifacts_of
-from bakeoff.tracking.candidates import Result, candidate
+from bakeoff.tracking.candidates import Result, candidate, chosen_settings
 from bakeoff.tracking.card import score_text
 from bakeoff.tracking.lineage import Lineage, lineages_of
 from bakeoff.tracking.packaging import log_model
@@ -76,6 +76,7 @@ def _log_run(
     artifacts = artifacts_of(name, training) if succeeded else None
     tables = artifacts.tables if artifacts else {}
     dataset, now, seconds = load_dataset(), round(1000 * time.time()), training_seconds(name)
+    chosen = chosen_settings(params, name)
     tags = {
         names.RESULT_DIGEST: result.digest,
         names.MODEL_DIGEST: candidate(name).model_digest if succeeded else None,
@@ -83,7 +84,7 @@ def _log_run(
         names.VARIANT: name,
         names.RECIPE: training.recipe,
         names.DATA_DIGEST: dataset.digest,
-        names.CHOSEN: ", ".join(training.chosen),
+        names.CHOSEN: chosen and json.dumps({key: result.settings.get(key) for key in chosen}),
         names.LOGGED: str(now),
         "mlflow.source.name": "dvc repro",
         **lineage.tags(),
@@ -98,7 +99,7 @@ def _log_run(
     client.log_batch(
         run_id,
         metrics=_metrics(name, training, scores, now, model_id),
-        params=[Param(key, value) for key, value in (result.settings | training.chosen).items()],
+        params=[Param(key, value) for key, value in (result.settings | chosen).items()],
         synchronous=True,
     )
     _log_dataset(store, run_id, dataset_input(dataset, params.data.folder))

@@ -19,7 +19,7 @@ from bakeoff.serving.class_output import ClassOutput
 from bakeoff.serving.embedding import Backbone
 from bakeoff.serving.model import FORMAT
 from bakeoff.serving.numeric_output import NumericOutput
-from bakeoff.tasks.classification.decision import HAVE_A_RULE
+from bakeoff.tasks.classification.decision import HAVE_A_RULE, NEED_CALIBRATION
 from bakeoff.training.intervals import with_intervals
 from bakeoff.training.model_folder import copy_serving_code
 from bakeoff.training.postprocessing import Postprocessor, cross_fitted
@@ -97,6 +97,7 @@ def recipe_of(workload: Workload, variant: Variant, blended: Sequence[str] = ())
     libraries = [name for member in members_of(variant) for name in member.libraries()]
     software = installation.library_versions(["bakeoff", *libraries])
     custom = custom_code() if uses_custom_code(variant) else {}
-    rule = workload.goal if workload.goal.metric_name in HAVE_A_RULE else None
+    shaping = NEED_CALIBRATION if variant.calibrate is None else HAVE_A_RULE
+    rule = workload.goal if workload.goal.metric_name in shaping else None
     settings = [variant.model_dump(), rule, sorted(blended), *own_files_digest(variant)]
     return digest_of_value([dataset.digest, rows, settings, custom, software])

@@ -46,7 +46,7 @@ class Training:
     goal: Goal = field(default_factory=Goal)
     weights: dict[str, float] = field(default_factory=dict)  # A blend's, by variant.
     log_weight: float = 0.0  # For regression: of the fit that learned the target's logarithm.
-    chosen: dict[str, str] = field(default_factory=dict)  # For the settings that were left unset.
+    chosen: dict[str, str] = field(default_factory=dict)  # The settings that training chose.
     inputs: str = ""  # The digest by which a blend knows that this result is current.
 
 
@@ -76,13 +76,16 @@ def load_trained(folder: Path) -> Trained:
         return Trained(**arrays)
 
 
-def save_training_seconds(name: str, seconds: float) -> None:
-    """Outside DVC's outputs, whose bytes hold no clock."""
-    write_json(layout.TIMINGS / f"{name}.json", {"training_seconds": round(seconds, 3)})
+def save_training_seconds(inputs: str, seconds: float) -> None:
+    """By `Training.inputs`, and outside DVC's outputs, whose bytes hold no clock."""
+    write_json(layout.TIMINGS / f"{inputs}.json", {"training_seconds": round(seconds, 3)})
 
 
 def training_seconds(name: str) -> float | None:
-    path = layout.TIMINGS / f"{name}.json"
+    """Of the variant's present model, if it was trained on this machine."""
+    if not (record := layout.MODELS / name / "training.json").is_file():
+        return None
+    path = layout.TIMINGS / f"{read_json(record).get('inputs')}.json"
     return float(read_json(path)["training_seconds"]) if path.is_file() else None
 
 

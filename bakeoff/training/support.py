@@ -30,5 +30,6 @@ def open_question(variant: str, training: Training) -> str | None:
         return None
     return (
         f"Nearly all the skill of {variant} comes from one column, {training.support[:80]!r}. "
-        "Is it known at prediction time? If so, list it in data.keep; if not, in data.ignore."
+        "Is it known at prediction time? If so, list it in data.keep in params.yaml; if not, in "
+        "data.ignore."
     )

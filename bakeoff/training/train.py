@@ -43,13 +43,13 @@ def _train(params: Params, workload: Workload, name: str, parent: Path) -> None:
     variant, folder = params.variant(name), parent / name
     check_suits(name, variant, workload.dataset.schema)
     folders = {other: _result_of(params, workload, other) for other in params.blended(name)}
-    trainer = Trainer(workload, variant)
+    trainer, inputs = Trainer(workload, variant), reuse.inputs_of(params, workload, name)
     for warning in {estimator.warning for estimator in trainer.estimators} - {None}:
         note(str(warning))
     try:
         check_exportable(workload, variant)
-        files = embed_for_training(workload, variant, os.getenv(local.SCHEDULER_VARIABLE))
         started = time.perf_counter()
+        files = embed_for_training(workload, variant, os.getenv(local.SCHEDULER_VARIABLE))
         if isinstance(variant, Blend):
             training = blend_variants(workload, variant, folders, folder)
             seconds = time.perf_counter() - started
@@ -61,7 +61,7 @@ def _train(params: Params, workload: Workload, name: str, parent: Path) -> None:
             training = _export(trainer, repeats, folder)
             size = f"{training.parameters:,} parameters"
             note(f"{name}: trained {size} in {seconds:.1f} s on {training.device}")
-        save_training_seconds(name, seconds)
+        save_training_seconds(inputs, seconds)
     except Diverged as error:
         note(f"{name} diverged, and will not be ranked: {error}")
         training = Training("failed", f"Training diverged: {error}", device=trainer.device)
@@ -70,7 +70,7 @@ def _train(params: Params, workload: Workload, name: str, parent: Path) -> None:
         training = Training("failed", str(error), device=trainer.device)
     if training.status == "failed":
         shutil.rmtree(folder, ignore_errors=True)  # What an export left half done.
-    save_training(name, replace(training, inputs=reuse.inputs_of(params, workload, name)), parent)
+    save_training(name, replace(training, inputs=inputs), parent)
     resume.delete_checkpoints(name)
 
 
@@ -111,4 +111,5 @@ def _export(trainer: Trainer, repeats: list[list[FoldResult]], folder: Path) -> 
         curves=repeats[0][0].curves,
         log_weight=round(trainer.log_weight(postprocessor.weights), 3),
         device=trainer.device,
+        chosen=trainer.chosen(postprocessor.weights),
     )

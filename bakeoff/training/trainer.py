@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bakeoff.config.errors import UserError
+from bakeoff.config.sections import flatten
 from bakeoff.data.dataset import load_dataset
 from bakeoff.data.normalize import load_encoders
 from bakeoff.data.split import load_split
@@ -66,6 +67,16 @@ class Trainer:
     def log_weight(self, weights: Array) -> float:
         """Of these weights of the sources, the one that goes to the target's logarithm."""
         return float(weights[-1]) if _scales(self.workload, self.variant)[-1] else 0.0
+
+    def chosen(self, weights: Array) -> dict[str, str]:
+        """Where the latest fit of the source that weighs most departs from params.yaml."""
+        members, chosen = members_of(self.variant), {}
+        estimators = self.estimators[int(weights.argmax()) * len(members) :]
+        for at, (member, estimator) in enumerate(zip(members, estimators, strict=False)):
+            prefix = "" if member is self.variant else f"members.{at}."
+            given = flatten(member.model_dump(exclude_none=True), prefix)
+            chosen |= dict(flatten(estimator.settings_used(), prefix).items() - given.items())
+        return dict(sorted(chosen.items()))
 
     def fit_fold(
         self,

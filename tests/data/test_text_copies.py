@@ -45,6 +45,7 @@ def test_also_in_scripts_with_no_spaces(vocabulary):
     assert share_joined(table, lambda text: text[:9] + vocabulary[5] + text[12:]) >= 0.98
 
 
+@pytest.mark.slow
 def test_a_template_is_one_unit_and_a_disclaimer_ties_nothing():
     table = messages(600).assign(x=lambda own: own.x + " " + DISCLAIMER)
     filled = [f"Dear {name}, {texts(1, (25, 25), seed=5)[0]}" for name in LATIN[:60]]

@@ -47,6 +47,7 @@ def test_tf32_is_off_and_memory_grows_on_every_gpu(usable_gpus, monkeypatch):
     assert growth == dict.fromkeys(GPUS, True)
 
 
+@pytest.mark.slow
 def test_an_unusable_gpu_is_reported_once_a_stage(driver, train, capsys):
     assert train(model="ensemble", members=[MLP, MLP]).device == "CPU"
     warning, closing = capsys.readouterr().err.splitlines()
@@ -60,6 +61,7 @@ def test_trees_train_on_the_cpu_and_do_not_warn(driver, train, capsys):
     assert "GPU" not in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_gpu_that_trained_a_member_is_named(driver, usable_gpus, train, capsys):
     assert train(model="ensemble", members=[TREES, MLP]).device == "GPU (NVIDIA A10)"
     (closing,) = capsys.readouterr().err.splitlines()
@@ -86,6 +88,7 @@ def test_no_warning_without_a_working_driver(driver, monkeypatch):
     assert idle_gpu_warning() is None
 
 
+@pytest.mark.slow
 def test_recurrent_layers_export_although_a_gpu_gives_them_to_cudnn(monkeypatch):
     keras.utils.set_random_seed(0)
     layers = keras.layers

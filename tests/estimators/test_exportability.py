@@ -56,6 +56,7 @@ def test_no_member_of_an_ensemble_trains(custom_folder, train, no_training):
     assert "mine.build cannot be saved" in train(model="ensemble", members=members).cause
 
 
+@pytest.mark.slow
 def test_a_fault_that_shows_only_after_training_leaves_no_model(custom_folder, train, monkeypatch):
     monkeypatch.setattr(training, "check_exportable", lambda *_: None)
     assert "differs from Keras" in train(**write_network(custom_folder, CENTRED)).cause
@@ -68,6 +69,7 @@ def test_a_function_that_returns_no_model_ends_the_stage(custom_folder, train):
         train(model="custom", function="none.build")
 
 
+@pytest.mark.slow
 def test_the_check_changes_no_byte_of_the_model(custom_folder, train, monkeypatch):
     # A generator that outlives the function would start training one draw further on.
     layers = "Dense(2, bias_initializer=keras.initializers.Constant(RANDOM.random())), Dropout(0.2)"

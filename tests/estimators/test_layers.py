@@ -38,11 +38,13 @@ def test_every_documented_activation_exports(activation, tmp_path):
     check_export_agrees(trainer, tmp_path)
 
 
+@pytest.mark.slow
 def test_normalization_grouped_convolution_and_gru_export(custom_folder):
     trainer, _ = fitted(images(SHAPE, 30), **write_network(custom_folder, MENDED))
     check_export_agrees(trainer, custom_folder)
 
 
+@pytest.mark.slow
 def test_a_later_fold_does_not_keep_the_statistics_of_the_first(custom_folder):
     workload = images(SHAPE, 30, folds=2)
     keys = write_network(custom_folder, "adapted(shape)")
@@ -69,6 +71,7 @@ def test_common_layers_export(layers, custom_folder):
     check_export_agrees(fitted(workload, **keys)[0], custom_folder)
 
 
+@pytest.mark.slow
 def test_a_network_keeps_the_frozen_weights_that_it_loads(custom_folder):
     configure(2)
     base = keras.Sequential([keras.Input(SHAPE), keras.layers.Conv2D(2, 3)])

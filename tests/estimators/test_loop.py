@@ -59,6 +59,7 @@ def weights_of(trainer):
     ],
     ids=["one-row-left-over", "batch-larger-than-data", "everything-with-xla"],
 )
+@pytest.mark.slow
 def test_same_steps_as_model_fit(keys, optimizer, xla, monkeypatch):
     monkeypatch.setattr(loop, "STEPS_THAT_REPAY_XLA", 0 if xla else 10**9)
     features, labels = noise(33)
@@ -108,6 +109,7 @@ def test_perceptron_matches_the_recipe_after_one_row():
     np.testing.assert_allclose(weights_of(trainer), expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_reused_graph_starts_from_scratch():
     workload = workload_of(*noise(90))
     keys = {"model": "tabular", "hidden": [8], "dropout": 0.3, "epochs": 3}
@@ -119,6 +121,7 @@ def test_a_reused_graph_starts_from_scratch():
     assert trainer.estimators[0]._loop._run.experimental_get_tracing_count() == 1
 
 
+@pytest.mark.slow
 def test_early_stopping_never_looks_at_validation_rows():
     keys = {"model": "mlp", "hidden": [64], "learning_rate": 0.02, "epochs": 100}
     workload = workload_of(*noise(200), validation=0.3)
@@ -130,6 +133,7 @@ def test_early_stopping_never_looks_at_validation_rows():
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.integers(1, 200), st.integers(1, 300))
+@pytest.mark.slow
 def test_an_epoch_weighs_every_row_once(rows, size):
     batches = epoch_batches(rows, size, np.random.default_rng(0))
     assert sorted(batches[batches >= 0]) == list(range(rows))

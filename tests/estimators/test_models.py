@@ -58,6 +58,7 @@ def check_learns_and_exports(workload, keys, folder):
         (images, {"model": "mlp", "scaling": "per_image", "rows_per_class": 20, "epochs": 30}),
     ],
 )
+@pytest.mark.slow
 def test_learns_150_separable_rows_and_exports(make, keys, tmp_path):
     check_learns_and_exports(make(), keys, tmp_path)
 
@@ -117,6 +118,7 @@ def held_out_auc(workload, **keys):
     return roc_auc_score(labels, result.outputs[:, 1]), trainer.estimators[0].layers()
 
 
+@pytest.mark.slow
 def test_tabular_does_not_memorise_a_noisy_table(rng):
     workload = noisy_table(rng, 3000, lambda frame: frame.a - frame.b)
     linear, tabular, long = (
@@ -126,6 +128,7 @@ def test_tabular_does_not_memorise_a_noisy_table(rng):
     assert tabular > linear - 0.01 > long
 
 
+@pytest.mark.slow
 def test_tabular_trains_long_where_that_pays(rng):
     workload = noisy_table(rng, 3000, lambda frame: 20 * (frame.a * frame.b - frame.c * frame.d))
     area, layers = held_out_auc(workload, model="tabular")

@@ -86,6 +86,7 @@ def accuracy(model, table):
     return np.mean(model.predict(table[["message"]]) == table.kind)
 
 
+@pytest.mark.slow
 def test_embeddings_know_words_that_no_training_row_has_and_ngrams_do_not():
     head, linear = train({"head": ON_TEXT, "linear": {"model": "linear"}}, messages(400))
     known, new = messages(200, seed=1), messages(200, seed=1, words=slice(7, None))
@@ -93,6 +94,7 @@ def test_embeddings_know_words_that_no_training_row_has_and_ngrams_do_not():
     assert accuracy(linear, new) < 0.7
 
 
+@pytest.mark.slow
 def test_text_and_a_tables_columns_each_add_what_the_other_lacks():
     table, random = messages(900), np.random.default_rng(0)
     table["size"], table["shop"] = random.normal(size=900).round(3), random.choice([*"abc"], 900)
@@ -122,6 +124,7 @@ def test_curly_quotes_and_long_dashes_change_no_prediction():
     assert not np.array_equal(typed, bare)
 
 
+@pytest.mark.slow
 def test_each_row_is_embedded_once_whatever_the_folds_variants_and_batches(embedded):
     write_photographs(Path("data/raw/train"), range(20))
     variants = {"one": ON_IMAGES, "two": ON_IMAGES | {"l2": 10}}
@@ -163,6 +166,7 @@ def test_an_interrupted_embedding_resumes_and_gives_the_same_model(embedded, mon
     assert {name: (folder / name).read_bytes() for name in files_in(folder)} == whole
 
 
+@pytest.mark.slow
 def test_folds_side_by_side_give_the_bytes_of_folds_in_turn():
     found = []
     for threads in (1, 2):

@@ -52,6 +52,7 @@ def test_a_model_learns_a_number_and_its_export_agrees(make, keys, tmp_path):
     check_regresses(make(), keys, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_custom_network_on_both_scales_saves_files_in_the_targets_unit(custom_folder):
     workload = replace(prices(skewed=True), goal=Goal("mae"))  # Which corrects no logarithm's bias.
     keys = write_network(custom_folder, "Dense(16, 'relu')") | {"epochs": 15, "learning_rate": 0.02}

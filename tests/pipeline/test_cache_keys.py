@@ -60,6 +60,7 @@ def test_any_file_that_a_custom_network_may_read_retrains_it(name, stale):
     ("importer", "root", "stale"),
     [("stages/split.py", "stages/", "split.json"), ("custom/own.py", "", "train/own.json")],
 )
+@pytest.mark.slow
 def test_every_form_of_import_is_followed(statement, importer, root, stale):
     append(importer, statement)
     append(f"{root}lib/deep/relative.py", "from . import near")

@@ -17,6 +17,7 @@ from bakeoff.pipeline.cache_keys import stale_keys
 from bakeoff.workspace import imports
 from tests.projects import LINEAR, REPOSITORY, make_project, run, write_params
 
+pytestmark = pytest.mark.slow
 VARIANTS = {
     "linear": LINEAR,
     "trees": {"model": "boosted"},
@@ -103,7 +104,6 @@ def test_editing_code_makes_only_its_users_stale(project, tmp_path, monkeypatch,
     assert set(stale_keys(load_params())) == stale
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("link", ["symlink", "hardlink"])
 def test_a_cache_that_links_its_files_works(tmp_path, link):
     make_project(tmp_path, variants={"trees": {"model": "boosted", "rounds": 5}})
@@ -116,7 +116,6 @@ def test_a_cache_that_links_its_files_works(tmp_path, link):
     assert "accuracy 0.9" in run(tmp_path, "bakeoff", "predict", "data/raw/rows.csv").stderr
 
 
-@pytest.mark.slow
 def test_forced_rerun_gives_the_same_lock(tmp_path):
     both = {"model": "ensemble", "members": [{"model": "tabular"}, {"model": "boosted"}]}
     make_project(tmp_path, variants={"both": both}, split={"folds": 3}, repeats=2)
@@ -128,7 +127,6 @@ def test_forced_rerun_gives_the_same_lock(tmp_path):
     assert leaderboard(tmp_path)[0]["spread"] > 0
 
 
-@pytest.mark.slow
 def test_dvc_commands_work_and_stay_compact(project):
     run(project, "git", "add", "-A")
     run(project, "git", "commit", "-qm", "First results")
@@ -147,7 +145,6 @@ def test_dvc_commands_work_and_stay_compact(project):
     assert "linear" in (project / "dvc_plots/index.html").read_text()
 
 
-@pytest.mark.slow
 def test_leaky_columns_teach_nothing_and_odd_classes_come_back_as_written(tmp_path):
     classes, codes = ["<=50K", ">50K", "C#", "C++"], np.arange(2000) // 500
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 3)), columns=[*"xyz"])

@@ -18,6 +18,7 @@ from bakeoff.pipeline import stages
 from tests.driving import GOOD, WEAK, edit_params
 from tests.projects import REPOSITORY, flowers, make_project, run
 
+pytestmark = pytest.mark.slow
 WILD = {"model": "mlp", "hidden": [8, 8], "optimizer": "sgd", "learning_rate": 1e20}
 
 
@@ -157,7 +158,6 @@ def test_one_process_runs_the_stages_of_several_projects(tmp_path):
     assert (Path.cwd(), sys.path) == before
 
 
-@pytest.mark.slow
 def test_the_documented_example(tmp_path):
     code = re.findall(
         r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.DOTALL

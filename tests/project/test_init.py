@@ -44,6 +44,7 @@ def init(tmp_path, monkeypatch):
     return make
 
 
+@pytest.mark.slow
 def test_a_project_goes_from_a_file_to_predictions_and_takes_a_new_batch(tmp_path):
     def table(seed):
         rows = flowers(300, seed).rename(columns={"kind": "${kind}", "soil": "so: il"})
@@ -85,6 +86,7 @@ def test_a_small_table_gets_folds_and_the_tuned_models(init):
     ("minority", "metric"),
     [(6000, "roc_auc"), (5200, "average_precision"), (300, "balanced_accuracy")],
 )
+@pytest.mark.slow
 def test_the_metric_suits_the_balance(init, minority, metric):
     params = init(flowers(24_000).assign(label=np.arange(24_000) < minority))
     assert (params.data.target, params.metric, params.data.positive) == ("label", metric, "True")

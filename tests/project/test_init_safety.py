@@ -77,6 +77,7 @@ def test_ctrl_c_takes_back_only_what_init_wrote(monkeypatch):
         pytest.param("shutil, 'rmtree', 1", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_after_a_kill_the_same_init_succeeds(moment):
     kill_init(moment)
     Path("projects/a/notes.txt").write_text("mine")
@@ -101,6 +102,7 @@ def test_what_someone_has_used_since_a_kill_stays(since):
     assert everything() == before
 
 
+@pytest.mark.slow
 def test_inside_a_repository_it_joins_and_commits_nothing(capsys):
     run(".", "git", "init", "-q")
     Path(".gitignore").write_text("data/\n*.lock\n")

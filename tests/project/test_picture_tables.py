@@ -163,6 +163,7 @@ def test_stray_files_lose_their_rows_and_more_are_all_listed():
         inspected()
 
 
+@pytest.mark.slow
 def test_derived_columns_keep_to_their_rows_beside_a_stray_file():
     write_set("raw/labels.csv", "raw/images", site=[f"north-{n % 7}" for n in range(60)])
     Path("raw/images/0.png").unlink()
@@ -211,6 +212,7 @@ def trained(tmp_path_factory):
     return folders
 
 
+@pytest.mark.slow
 def test_predict_finds_files_from_the_tables_folder_and_marks_those_it_cannot_read(trained, capfd):
     rows = write_set("new/rows.csv", "new/images", seeds=range(200, 210), size=1.5)
     Path("new/images/203.png").unlink()

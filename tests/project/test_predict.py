@@ -268,6 +268,7 @@ def test_load_finds_a_model_by_any_of_its_names(table_project, tmp_path, monkeyp
         package.load(tmp_path)
 
 
+@pytest.mark.slow
 def test_start_up_stays_light(table_project):
     script = """
 import sys, bakeoff

@@ -18,6 +18,7 @@ def status(capsys):
     return printed
 
 
+@pytest.mark.slow
 def test_before_any_run(tmp_path, monkeypatch, status):
     monkeypatch.chdir(make_project(tmp_path))
     said = status()

@@ -27,6 +27,7 @@ def runs_in(folder, experiment):
     return client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
 
 
+@pytest.mark.slow
 def test_a_search_never_reads_test_rows_and_has_one_parent_run(tmp_path, monkeypatch):
     search = {"trees": {"leaves": {"low": 2, "high": 40}, "class_weight": [None, "balanced"]}}
     settings = {"search": search, "metric": "log_loss", "threads": 1}

@@ -49,6 +49,7 @@ def test_the_version_names_the_commit():
     assert shown.startswith(f"bakeoff {version('bakeoff')} (commit {commit}")
 
 
+@pytest.mark.slow
 def test_a_new_project_pins_its_environment_and_needs_no_upgrade(release, capsys):
     pins = Path("constraints.txt").read_text().splitlines()
     assert {f"{name}=={version(name)}" for name in ("tensorflow", "protobuf", "h5py")} < {*pins}
@@ -105,6 +106,7 @@ def test_an_edit_that_cannot_be_merged_stays_until_the_user_has_merged_it(releas
     assert "Draw the" in Path("stages/split.py").read_text()
 
 
+@pytest.mark.slow
 def test_no_edit_is_ever_lost(release):
     for seed in range(12):
         draw = random.Random(seed)
@@ -121,6 +123,7 @@ def test_no_edit_is_ever_lost(release):
         assert all(f"# mine {past}\n" in Path("dvc.yaml").read_text() for past in range(seed + 1))
 
 
+@pytest.mark.slow
 def test_a_project_of_a_later_release_is_left_alone(release):
     manifest = json.loads(Path(".bakeoff.json").read_text())
     Path(".bakeoff.json").write_text(json.dumps(manifest | {"bakeoff": "0.100.0"}))

@@ -13,6 +13,7 @@ from bakeoff.training.results import load_leaderboard
 from tests.driving import GOOD, WEAK, edit_params, promote, reproduce, stage
 from tests.leaky import customers, noise, repeated, spells, visits
 
+pytestmark = pytest.mark.slow
 MEMORISER = GOOD | {"rounds": 40, "leaves": 64, "learning_rate": 1.0, "early_stopping": None}
 
 

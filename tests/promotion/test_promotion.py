@@ -67,6 +67,7 @@ def test_the_commands_from_first_champion_to_history(project):
     assert (refused.returncode, "--reason" in refused.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_stale_params_and_data_are_refused(project):
     edit_params(seed=5)
     with pytest.raises(UserError, match=r"train@good.*out of date"):
@@ -78,6 +79,7 @@ def test_stale_params_and_data_are_refused(project):
         check_freshness()
 
 
+@pytest.mark.slow
 def test_a_dry_run_writes_nothing(project):
     make_champion(WEAK)
     reproduce(variants={"only": GOOD | {"rounds": 12}})
@@ -92,6 +94,7 @@ def test_a_dry_run_writes_nothing(project):
     assert not Path("mlflow.db").exists()
 
 
+@pytest.mark.slow
 def test_shuffled_labels_are_held_and_the_refusal_is_recorded_once(project):
     promote()
     table = flowers(1000)
@@ -103,6 +106,7 @@ def test_shuffled_labels_are_held_and_the_refusal_is_recorded_once(project):
     assert alias() == 1
 
 
+@pytest.mark.slow
 def test_another_seed_is_held_however_lucky(project):
     unlucky = GOOD | {"rows_per_class": 4, "rounds": 3, "early_stopping": None}
     unlucky |= {"min_rows_per_leaf": 1, "feature_share": 0.3}
@@ -118,6 +122,7 @@ def test_another_seed_is_held_however_lucky(project):
     assert "only by training seed" in decision.reason
 
 
+@pytest.mark.slow
 def test_rows_that_the_champion_has_seen_are_left_out(project):
     promote()
     old_test = load_split().test
@@ -128,6 +133,7 @@ def test_rows_that_the_champion_has_seen_are_left_out(project):
     assert "the champion has seen them" in decision.reason
 
 
+@pytest.mark.slow
 def test_a_changed_ignore_cannot_hide_an_overlap(project):
     promote()
     old_test = load_split().test
@@ -159,6 +165,7 @@ def test_a_table_of_repeats_can_be_promoted(project):
     assert (decision.rows, decision.left_out) == (len(load_split().test), 0)
 
 
+@pytest.mark.slow
 def test_repeated_rows_that_move_into_a_test_file_are_still_seen(project):
     table = flowers(1000).round(0).drop(columns="width")
     reproduce(table, variants={"only": STUMPS})
@@ -171,6 +178,7 @@ def test_repeated_rows_that_move_into_a_test_file_are_still_seen(project):
     assert decision.left_out == 500 - decision.rows
 
 
+@pytest.mark.slow
 def test_image_files_are_scored_and_judged_as_predict_scores_them(project):
     random = np.random.default_rng(0)
     for index in range(240):
@@ -187,6 +195,7 @@ def test_image_files_are_scored_and_judged_as_predict_scores_them(project):
     assert promote().verdict == "promoted"
 
 
+@pytest.mark.slow
 def test_classes_in_another_order_are_matched_by_name(project):
     promote()
     reproduce(data=DATA | {"classes": ["rose", "aster", "iris"]})
@@ -202,6 +211,7 @@ def test_classes_in_another_order_are_matched_by_name(project):
         (lambda table: table.drop(columns="width"), "columns have changed .*'width'"),
     ],
 )
+@pytest.mark.slow
 def test_changed_classes_or_columns_are_named_and_need_force(project, change, words):
     promote()
     reproduce(change(flowers(1000)))
@@ -213,6 +223,7 @@ def test_changed_classes_or_columns_are_named_and_need_force(project, change, wo
     assert history(load_params())[-1].reason.startswith("Forced: New catalogue.")
 
 
+@pytest.mark.slow
 def test_this_workspaces_leader_is_judged_wherever_challenger_points(project):
     reproduce(variants={"only": WEAK})
     mirror(load_params())
@@ -221,6 +232,7 @@ def test_this_workspaces_leader_is_judged_wherever_challenger_points(project):
     assert (promote().version, alias()) == (1, 1)
 
 
+@pytest.mark.slow
 def test_small_steps_down_cannot_add_up(project):
     timid = GOOD | {"rounds": 3, "calibrate": False}
     promote()
@@ -235,6 +247,7 @@ def test_small_steps_down_cannot_add_up(project):
     assert decision.reason.startswith("Against version 1, the last champion to win outright")
 
 
+@pytest.mark.slow
 def test_rollback_walks_back_and_bars_what_it_took_down(project):
     promote()
     make_champion(STUMPS)
@@ -253,6 +266,7 @@ def test_rollback_walks_back_and_bars_what_it_took_down(project):
         rollback(load_params())
 
 
+@pytest.mark.slow
 def test_a_kill_between_record_and_alias_heals_and_undoes_nothing_twice(project, monkeypatch):
     def killed(action):
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
@@ -270,6 +284,7 @@ def test_a_kill_between_record_and_alias_heals_and_undoes_nothing_twice(project,
     assert [verdict for verdict, *_ in verdicts()] == [*["promoted"] * 3, "rolled_back"]
 
 
+@pytest.mark.slow
 def test_of_two_at_once_one_wins_and_the_other_is_judged_again(project, tmp_path, monkeypatch):
     mirror(load_params())
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{project}/mlflow.db")
@@ -290,6 +305,7 @@ def test_of_two_at_once_one_wins_and_the_other_is_judged_again(project, tmp_path
     assert alias() == 1
 
 
+@pytest.mark.slow
 def test_an_alias_moved_by_hand_is_respected_and_recorded(project):
     make_champion(WEAK)
     reproduce(variants={"only": GOOD | {"rounds": 12}})
@@ -301,6 +317,7 @@ def test_an_alias_moved_by_hand_is_respected_and_recorded(project):
     assert alias() == 1
 
 
+@pytest.mark.slow
 def test_a_deleted_model_takes_its_record_with_it(project):
     promote()
     client().delete_registered_model("flowers")
@@ -308,6 +325,7 @@ def test_a_deleted_model_takes_its_record_with_it(project):
     assert verdicts() == [("promoted", 1, None)]
 
 
+@pytest.mark.slow
 def test_a_damaged_champion_is_an_error_that_force_can_replace(project):
     promote()
     Path(versions()[0].source, "artifacts/model.onnx").write_bytes(b"")
@@ -319,6 +337,7 @@ def test_a_damaged_champion_is_an_error_that_force_can_replace(project):
     assert promote(forced_for="Lost files").verdict == "promoted"
 
 
+@pytest.mark.slow
 def test_deleting_the_champion_makes_no_first_champion_of_a_worse_model(project):
     champion = promote().version
     reproduce(variants={"only": STUMPS})
@@ -330,6 +349,7 @@ def test_deleting_the_champion_makes_no_first_champion_of_a_worse_model(project)
     assert promote(forced_for="Start again").verdict == "promoted"
 
 
+@pytest.mark.slow
 def test_a_chosen_variant_faces_the_same_gate(project):
     def chosen(*words):
         return json.loads(run(project, "bakeoff", "promote", "--json", "--variant", *words).stdout)
@@ -342,6 +362,7 @@ def test_a_chosen_variant_faces_the_same_gate(project):
     assert (refused.returncode, "Did you mean 'weak'" in refused.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_smaller_variant_that_ties_may_replace_the_leader_within_the_margin(project):
     reproduce(variants={"good": GOOD, "small": GOOD | {"rounds": 5}}, metric="log_loss")
     assert promote().variant == "good"
@@ -352,6 +373,7 @@ def test_a_smaller_variant_that_ties_may_replace_the_leader_within_the_margin(pr
     assert promote().verdict == "promoted"
 
 
+@pytest.mark.slow
 def test_rollback_to_a_version_bars_every_champion_that_it_passes(project):
     make_champion(WEAK)
     make_champion(GOOD | {"rounds": 12})

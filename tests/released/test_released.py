@@ -74,6 +74,7 @@ def test_history_and_rollback(project, capsys):
     assert_predicts_as(1)
 
 
+@pytest.mark.slow
 def test_lineage_tells_what_the_release_recorded(project, capsys):
     champion, trial = (printed(capsys, "lineage", *words, "--json") for words in ([], [3]))
     assert champion["data_hash"] == read_yaml(Path("data/raw.dvc"))["outs"][0]["md5"]
@@ -106,6 +107,7 @@ def test_after_an_upgrade_it_trains_and_faces_the_old_champion(project):
     assert "version 3, which was rolled back" in run(project, "bakeoff", "promote").stdout
 
 
+@pytest.mark.slow
 def test_a_champion_whose_files_are_lost_is_restored_and_served(project, monkeypatch):
     shutil.rmtree("mlruns")
     expected = assert_predicts_as(2)

@@ -66,6 +66,14 @@ def test_the_page_marks_the_own_rule_from_held_out_rows():
     assert re.findall(r"<td>(\d+)</td>", own) == list(map(str, counts))
 
 
+@pytest.mark.parametrize(("positive", "written"), [("a", "0.99"), ("b", "0.01")])
+def test_the_value_to_write_is_for_the_second_class(positive, written):
+    data = {"folder": "data/raw", "train": "*", "positive": positive}
+    compared({"x": 0.9}, classes=["a", "b"], data=data)
+    lowest = re.search("<tr><th>0.01</th>.*?</tr>", section("thresholds"), re.S)[0]
+    assert lowest.endswith(f"<td>{written}</td></tr>")
+
+
 def test_dependence_says_which_way_each_column_pushes_within_its_budget(rng):
     frame = pd.DataFrame(rng.uniform(-1, 1, (5000, 4)), columns=["up", "down", "bowl", "idle"])
     frame["soil"] = rng.choice(["clay", "sand"], 5000, p=[0.7, 0.3])

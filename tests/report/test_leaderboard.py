@@ -68,6 +68,7 @@ def test_when_all_fail_each_cause_is_given():
         compared({"one": "diverged", "two": "too large"})
 
 
+@pytest.mark.slow
 def test_a_removed_variant_leaves_though_its_folder_stays():
     compared({"kept": 0.8, "removed": 0.99})
     compare_variants(write_results({"kept": 0.8}))

@@ -7,7 +7,6 @@ from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import ValidationSummary
 from bakeoff.data.validation.contract import Contract
 from bakeoff.data.validation.inspection import inspect_data
-from bakeoff.data.validation.keys import Chosen
 from bakeoff.report.left_out import left_out_columns
 from bakeoff.serving.derivation import Derivation, Function
 from bakeoff.serving.schema import Schema
@@ -17,8 +16,8 @@ from tests.report.results import SCRIPT, compared
 SCHEMA = Schema(["a", "b"], "kind", {"length": "number"}, {})
 
 
-def reasons(schema=SCHEMA, left_out=None, notes=(), masked=False, **keys):
-    summary = ValidationSummary(9, 1, 1, 1, True, left_out or {}, list(notes))
+def reasons(schema=SCHEMA, left_out=None, chosen=(), masked=False, **keys):
+    summary = ValidationSummary(9, 1, 1, 1, True, left_out or {}, [], chosen=dict(chosen))
     found = left_out_columns(
         DataParams(folder=".", train="x", **keys), schema, summary, masked=masked
     )
@@ -38,9 +37,8 @@ def test_every_column_of_a_file_is_used_or_listed():
     assert all(cause in listed[name] for name, cause in causes.items())
 
 
-@pytest.mark.parametrize("name", ["seen on", 'the "day\'s" end'])
-def test_a_time_column_that_validation_chose_is_listed(name):
-    assert "data.time" in reasons(notes=[Chosen(name, "why").sentence("time")])[name]
+def test_a_time_column_that_validation_chose_is_listed():
+    assert "data.time" in reasons(chosen={"time": "seen on"})["seen on"]
 
 
 def test_positions_and_the_inputs_of_derived_columns():

@@ -70,6 +70,7 @@ def test_suspects_name_the_file_and_row_of_flipped_labels_and_run_no_formula():
     assert "Check 3 labels" in layout.REPORT.read_text()
 
 
+@pytest.mark.slow
 def test_another_process_writes_the_same_bytes_without_heavy_libraries(tmp_path):
     params = write_results({"a": 0.9, "b": 0.9, "c": "diverged"}, image=[8, 8, 1], repeats=2)
     compare_variants(params)

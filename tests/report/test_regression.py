@@ -91,6 +91,7 @@ def test_dvc_s_files_and_the_picture_are_written(results):
         assert picture.size == (1080, 600)
 
 
+@pytest.mark.slow
 def test_the_page_fits_a_phone_and_keeps_text_as_text(results, browser):
     text = check_page(browser, layout.REPORT)
     assert SCRIPT in text

@@ -2,6 +2,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import pytest
 
 from bakeoff.config import layout
 from bakeoff.report.segments import segments_of
@@ -22,6 +23,7 @@ def with_text(rows, *arguments):
     return replace(dataset, schema=schema, rows=content)
 
 
+@pytest.mark.slow
 def test_texts_are_shown_cut_and_escaped_but_never_shared(browser, monkeypatch):
     monkeypatch.setattr(results, "simulated_dataset", with_text)
     results.compared({"a": 0.9})

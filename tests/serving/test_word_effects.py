@@ -53,6 +53,7 @@ def test_chinese_characters_are_joined_into_their_word():
 
 @pytest.mark.parametrize("beside", [False, True])
 @pytest.mark.filterwarnings("ignore:.*empty cells")
+@pytest.mark.slow
 def test_a_model_names_words_whatever_the_batch(tmp_path, rng, beside):
     table = messages(620)
     if beside:

@@ -52,6 +52,13 @@ def test_probabilities_match_a_rare_rate_whatever_the_weights(rng, keys):
     assert probabilities[:, 1].mean() == pytest.approx(truth.mean(), rel=0.2)
 
 
+@pytest.mark.parametrize(("metric", "is_calibrated"), [("accuracy", False), ("log_loss", True)])
+def test_log_loss_calibrates_a_variant_that_leaves_it_open(rng, metric, is_calibrated):
+    workload = replace(rare_table(rng, 3000)[0], goal=Goal(metric, 1))
+    output = trained(workload, model="linear", calibrate=None)[0]
+    assert (output.floor > 0) == is_calibrated
+
+
 @pytest.mark.parametrize("weights", [None, "balanced"])
 def test_the_cost_rule_comes_near_the_best_possible_cost(rng, weights):
     workload, truth = rare_table(rng)

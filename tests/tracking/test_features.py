@@ -38,6 +38,7 @@ def titled(tmp_path_factory):
     return trained(tmp_path_factory.mktemp("titled"), FEATURES)
 
 
+@pytest.mark.slow
 def test_every_interface_derives_what_training_did_without_custom(titled, tmp_path, capsys):
     with chdir(shutil.copytree(titled, tmp_path / "copy")):
         shutil.rmtree("custom")

@@ -71,6 +71,7 @@ def trained(folder, names, random):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_any_types_and_spellings_in_any_batch(seed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = np.random.default_rng(0).permutation(list(SPELLINGS)).reshape(6, -1)[seed].tolist()
@@ -118,6 +119,7 @@ def test_the_dataframe_that_pandas_makes_of_the_training_file(tmp_path, monkeypa
         post(served, {"dataframe_records": numeric.dropna().to_dict("records")})
 
 
+@pytest.mark.slow
 def test_a_value_past_the_contracts_range_is_pointed_out(project, capsys):
     Path("contract.yaml").write_text("columns: {length: {type: number, range: [0, 30]}}")
     reproduce(flowers())

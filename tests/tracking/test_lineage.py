@@ -49,6 +49,7 @@ def test_a_committed_version(project, capsys):
     assert found["device"] == versions()[0].tags["bakeoff.device"] == "CPU"
 
 
+@pytest.mark.slow
 def test_uncommitted_inputs_are_marked_and_stored(project, capsys):
     Path("custom/extra.py").write_text("UNITS = 3\n")
     Path("notes.txt").write_text("no input")
@@ -72,6 +73,7 @@ def test_settings_that_were_edited_during_the_run_are_never_logged(project):
     assert len(runs()) == 2
 
 
+@pytest.mark.slow
 def test_a_checkout_says_which_uncommitted_inputs_it_cannot_restore(project, capsys):
     reproduce(variants={"only": GOOD | {"rounds": 12}})
     promote()

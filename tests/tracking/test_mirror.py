@@ -10,10 +10,10 @@ import mlflow
 import pytest
 
 from bakeoff.config.escaping import markdown_code
+from bakeoff.config.sections import flatten
 from bakeoff.params import load_params
 from bakeoff.tracking import local_store, names
 from bakeoff.tracking import runs as run_logging
-from bakeoff.tracking.candidates import flatten
 from bakeoff.tracking.location import find_store
 from bakeoff.tracking.mirror import is_mirrored, mirror
 from tests.driving import (
@@ -77,6 +77,7 @@ def test_the_leader_is_challenger_with_its_card_and_origins_but_not_champion(pro
     assert "train@good" in Path(version.source, "dvc.lock").read_text()
 
 
+@pytest.mark.slow
 def test_a_second_repro_adds_nothing_and_needs_no_mlflow(project):
     done = run(project, sys.executable, "-X", "importtime", "stages/track.py")
     assert "good" in done.stdout
@@ -86,6 +87,7 @@ def test_a_second_repro_adds_nothing_and_needs_no_mlflow(project):
     assert len(versions()) == 1
 
 
+@pytest.mark.slow
 def test_an_edited_variant_gets_a_new_run_and_the_old_one_stays(project):
     reproduce(variants=VARIANTS | {"good": GOOD | {"rounds": 12}})
     assert not is_mirrored(load_params())
@@ -95,6 +97,7 @@ def test_an_edited_variant_gets_a_new_run_and_the_old_one_stays(project):
 
 
 @pytest.mark.parametrize("loss", ["run", "experiment", "version", "alias", "artifacts"])
+@pytest.mark.slow
 def test_the_quick_look_sees_what_mlflow_has_lost_and_it_comes_back(project, loss):
     params = load_params()
     assert is_mirrored(params)
@@ -120,6 +123,7 @@ def test_the_quick_look_sees_what_mlflow_has_lost_and_it_comes_back(project, los
     )
 
 
+@pytest.mark.slow
 def test_a_half_written_run_is_never_taken_for_a_whole_one(project, monkeypatch):
     client().delete_run(runs()[0].info.run_id)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
@@ -130,6 +134,7 @@ def test_a_half_written_run_is_never_taken_for_a_whole_one(project, monkeypatch)
     assert statuses() == WHOLE
 
 
+@pytest.mark.slow
 def test_a_copied_project_uses_its_own_artifacts(project, built):
     before = snapshot(built)
     reproduce(variants=VARIANTS | {"good": GOOD | {"rounds": 12}})
@@ -149,6 +154,7 @@ def test_a_moved_project_still_loads_its_models(project, monkeypatch):
     assert len(model.predict(flowers(5))) == 5
 
 
+@pytest.mark.slow
 def test_a_new_store_is_filled_whatever_the_shell_has_set(project, monkeypatch, tmp_path):
     monkeypatch.setenv("MLFLOW_RUN_ID", runs()[0].info.run_id)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/elsewhere/team.db")

@@ -40,6 +40,7 @@ def test_another_project_can_neither_write_nor_read_the_model(other, project):
     assert snapshot(project) == before
 
 
+@pytest.mark.slow
 def test_a_name_of_its_own_in_any_script_settles_it(other):
     become_another_project()
     edit_params(name="отток")
@@ -48,6 +49,7 @@ def test_a_name_of_its_own_in_any_script_settles_it(other):
     assert is_mirrored(load_params())
 
 
+@pytest.mark.slow
 def test_a_project_that_asks_takes_over_and_faces_the_champion(other):
     become_another_project()
     reproduce(variants={"only": GOOD | {"rounds": 12}})
@@ -56,6 +58,7 @@ def test_a_project_that_asks_takes_over_and_faces_the_champion(other):
     assert len(history(load_params())) == 2
 
 
+@pytest.mark.slow
 def test_a_model_with_no_owner_goes_to_the_project_whose_commits_made_it(other):
     client().delete_registered_model_tag("flowers", "bakeoff.project")
     Path(".git").rename("../history")

@@ -16,6 +16,8 @@ from bakeoff.tracking.mirror import is_mirrored, mirror
 from tests.driving import GOOD, WEAK, alias, client, promote, reproduce, versions
 from tests.projects import flowers, run
 
+pytestmark = pytest.mark.slow
+
 
 def served_version():
     predictions = mlflow.pyfunc.load_model("models:/flowers@champion").predict(flowers(3))
@@ -76,7 +78,6 @@ def test_without_the_cache_the_message_gives_a_way_out_that_works(live):
     assert (promote(forced_for="Lost").verdict, alias(), len(versions())) == ("promoted", 2, 2)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("words", ["repro", "retrain", "promote", "tune good --trials 1"])
 def test_every_command_recovers_from_a_torn_lock_with_no_environment_active(project, words):
     Path(".dvc/tmp/rwlock").write_text('{"write": {"mod')
@@ -88,7 +89,6 @@ def test_every_command_recovers_from_a_torn_lock_with_no_environment_active(proj
     assert "RWLock" not in done.stderr
 
 
-@pytest.mark.slow
 def test_a_dvc_lock_that_a_kill_emptied_comes_back_without_training(project):
     before = read_yaml(Path("dvc.lock"))
     Path("dvc.lock").write_bytes(b"")

@@ -85,6 +85,7 @@ def test_missing_values_are_filled_as_in_training(models, key):
     assert np.array_equal(probabilities(predictions), expected)
 
 
+@pytest.mark.slow
 def test_every_interface_names_the_version_that_predicted(project, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", find_store().uri)
     reproduce(variants={"only": GOOD | {"rounds": 12}})
@@ -114,6 +115,7 @@ def test_bad_input_gives_its_message_and_force_waives_the_contract(models):
         assert len(post(served, body | {"params": {"force": True}})) == len(ROWS)
 
 
+@pytest.mark.slow
 def test_images_come_as_pixels_or_files(project, tmp_path):
     random = np.random.default_rng(0)
     kinds = random.integers(2, size=200)

@@ -10,8 +10,9 @@ import pytest
 
 from bakeoff.params import load_params
 from bakeoff.tracking import names, standings
+from bakeoff.tracking.candidates import given_settings, settings_of
 from bakeoff.tracking.mirror import is_mirrored, mirror
-from bakeoff.training.results import load_leaderboard, training_seconds
+from bakeoff.training.results import load_leaderboard, load_training, training_seconds
 from tests.driving import (
     GOOD,
     VARIANTS,
@@ -36,6 +37,7 @@ def table():
     return {each.info.run_name: each.data.tags.get(names.STANDING) for each in runs()}
 
 
+@pytest.mark.slow
 def test_a_score_and_its_interval_are_the_same_everywhere_with_folds_and_seeds(project):
     delete_store()
     good = logged(
@@ -67,6 +69,20 @@ def test_a_score_and_its_interval_are_the_same_everywhere_with_folds_and_seeds(p
         True,
         False,
     )
+
+
+@pytest.mark.slow
+def test_a_run_shows_what_training_chose_and_remembers_what_was_given(project):
+    network = {"model": "tabular"}
+    found = logged(variants={"net": network, "good": GOOD, "blend": {"model": "blend"}})
+    epochs = load_training("net").curves[-1]["epoch"]
+    assert found["net"].data.params["epochs"] == f"{epochs:.0f}"
+    assert found["net"].data.params["batch_size"].isdecimal()
+    assert (
+        found["good"].data.params["leaves"] == found["blend"].data.params["of.good.leaves"] == "8"
+    )
+    for name in ("net", "blend"):
+        assert given_settings(found[name]) == settings_of(load_params(), name)
 
 
 def test_supplied_test_rows_leave_no_share_among_the_params(project):
@@ -105,6 +121,7 @@ def test_a_model_from_another_machine_has_no_duration(project):
 
 
 @pytest.mark.parametrize(("columns", "named"), [(60, 60), (700, 200)])
+@pytest.mark.slow
 def test_the_card_lists_as_many_inputs_as_fit(project, rng, columns, named):
     noise = {f"noise {at}": rng.normal(size=200).round(2) for at in range(columns)}
     delete_store()

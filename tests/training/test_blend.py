@@ -51,6 +51,7 @@ def test_its_score_comes_from_rows_that_did_not_choose_its_weights(rng):
 
 
 @pytest.mark.parametrize("more", [{}, {"split": {"folds": 3, "test": 0.2}, "repeats": 2}])
+@pytest.mark.slow
 def test_a_blend_is_one_model_that_goes_to_the_gate(project, more):
     variants = {"linear": LINEAR, "good": GOOD | {"tuned_trials": 5}, "wild": WILD}
     variants |= {"forest": {"model": "forest", "trees": 10}, "blend": BLEND}
@@ -72,6 +73,7 @@ def test_a_blend_of_failures_fails_and_the_others_go_on(project):
     assert load_leaderboard().best == "good"
 
 
+@pytest.mark.slow
 def test_a_blend_keeps_the_custom_code_of_its_variants(project):
     source = "from sklearn.naive_bayes import GaussianNB\nbuild = lambda: GaussianNB()\n"
     Path("custom/mine.py").write_text(source)
@@ -81,6 +83,7 @@ def test_a_blend_keeps_the_custom_code_of_its_variants(project):
     assert "custom/mine.py" in lineages["blend"].custom_code and not lineages["good"].custom_code
 
 
+@pytest.mark.slow
 def test_a_blend_that_was_rolled_back_returns_only_with_other_variants(project):
     promote(variant="weak", forced_for="to start with")
     reproduce(variants={"good": GOOD, "blend": BLEND})
@@ -92,6 +95,7 @@ def test_a_blend_that_was_rolled_back_returns_only_with_other_variants(project):
     assert promote(variant="blend").verdict == "promoted"
 
 
+@pytest.mark.slow
 def test_a_blend_never_takes_a_stale_variant(project):
     reproduce(variants={"good": GOOD, "weak": WEAK, "blend": BLEND})
     edit_params(variants={"good": LINEAR, "weak": WEAK, "blend": BLEND})

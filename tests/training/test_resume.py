@@ -21,6 +21,7 @@ from tests.clusters import have_ended, started, wait_for
 from tests.projects import make_project, run, warm_workers
 from tests.workloads import images, params_of, prices, table, write_network
 
+pytestmark = pytest.mark.slow
 MLP = {"model": "mlp", "hidden": [8], "dropout": 0.3, "epochs": 4, "batch_size": 8}
 CNN = {"model": "cnn", "filters": [4], "dense": 8, "dropout": 0.3, "batch_size": 8}
 TREES = {"model": "boosted", "rounds": 5}
@@ -210,7 +211,6 @@ def build(shape, classes):
 """
 
 
-@pytest.mark.slow
 def test_dvc_repro_after_ctrl_c_and_after_a_kill(tmp_path):
     keys = {"model": "custom", "function": "own.build", "epochs": 300, "batch_size": 4}
     folder = make_project(tmp_path / "project", variants={"x": keys})

@@ -11,6 +11,7 @@ from bakeoff.config.sections import read_yaml
 from bakeoff.workspace.pointers import refuse_unpulled_data
 from tests.projects import flowers, run
 
+pytestmark = pytest.mark.slow
 RAW = Path("data/raw")
 
 
@@ -124,7 +125,6 @@ def test_data_that_was_copied_in_by_hand_must_be_the_same(clone, origin):
         refuse_unpulled_data(RAW)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("has_own_batch", [False, True])
 def test_the_advice_keeps_a_colleagues_changes(clone, tmp_path, has_own_batch):
     run(clone, "dvc", "pull", "data/raw.dvc")
@@ -144,7 +144,6 @@ def test_the_advice_keeps_a_colleagues_changes(clone, tmp_path, has_own_batch):
     assert run(clone, "git", "status", "--porcelain").stdout == ""
 
 
-@pytest.mark.slow
 def test_an_imported_folder_may_change_at_its_source(clone, origin, tmp_path, monkeypatch):
     source = shutil.copytree(origin / RAW, tmp_path / "source")
     run(clone, "git", "rm", "-q", "data/raw.dvc")

@@ -115,7 +115,7 @@ def settle_keys(
     if (periods := find_periods(keys.dataset)) is not None:
         keys.dataset = replace(keys.dataset, periods=periods)
         keys.notes.append(
-            "The label comes in spells and the features drift, so intervals and the gate count "
+            "The label comes in runs and the features drift, so intervals and the gate count "
             f"periods of time, not rows. The data spans {len(np.unique(periods)):,} of them."
         )
     if near:

@@ -157,7 +157,7 @@ def _columns(dataset: Dataset, data: DataParams, contract: Contract) -> Suite:
             rows = np.flatnonzero((values < low) | (values > high))
             ends = [f"{end:g}" if abs(end) < LARGEST else "any" for end in (low, high)]
             expected = f"a value from {ends[0]} to {ends[1]}"
-            way_out = f"Is it a slip, or another unit? {AMEND}"
+            way_out = f"Is it a typo, or another unit? {AMEND}"
         where = describe_rows(dataset, data.folder, rows, table.column[index])
         return f"{where}: expected {expected}, found {values[rows[0]]:g}. {way_out}"
 

@@ -34,7 +34,7 @@ def label_time(dataset: Dataset, candidates: list[Candidate], unit_rows: Array) 
         is_recent = np.nanmax(column.values) - np.nanmin(column.values) < GENERATION
         strength = max(trend, *finer)
         if strength >= 0.02 and (in_spells or is_event or (is_dated and in_order and is_recent)):
-            how = "comes in spells of it" if in_spells else "changes with it"
+            how = "comes in runs over it" if in_spells else "changes with it"
             found.append((in_order, strength, Choice(column, f"the label {how}")))
     return max(found, key=lambda each: each[:2])[2] if found else None
 

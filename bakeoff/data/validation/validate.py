@@ -31,6 +31,7 @@ def validate_data(data: DataParams) -> None:
         notes=chosen + inspection.notes + warnings,
         kept=inspection.kept,
         unreadable=inspection.unreadable,
+        chosen={key: choice.column for key, choice in inspection.chosen.items()},
     )
     mark_generated(layout.DATA_REPORTS)
     write_json(layout.DATA_REPORTS / "expectations.json", records)

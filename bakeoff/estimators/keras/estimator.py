@@ -1,7 +1,7 @@
 """Fit a Keras network: epochs, learning curves, early stopping."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ class KerasEstimator(Estimator):
     def fit(self, data: FitData) -> None:
         self._data = data
         loop, checkpoint = self._fresh_loop(), data.checkpoint and data.checkpoint.next_part()
-        state = restore_fit(checkpoint, loop)
+        state = self._state = restore_fit(checkpoint, loop)
         if data.watch:
             for point in state.curves:
                 data.watch(point)
@@ -70,7 +70,12 @@ class KerasEstimator(Estimator):
 
         self._finish(loop, state, save_if_due)
         if checkpoint:
-            save_fit(checkpoint, FitState(curves=state.curves, is_finished=True), loop)
+            end = FitState(epoch=state.epoch, curves=state.curves, is_finished=True)
+            save_fit(checkpoint, end, loop)
+
+    def settings_used(self) -> Mapping[str, object]:
+        further = {"epochs": self._state.epoch} if self._state.epoch > self._epochs else {}
+        return self._settings.model_dump(exclude_none=True) | further
 
     def _finish(self, loop: Loop, state: FitState, save_if_due: Callable[[], None]) -> None:
         """Train on from `state`, scoring each epoch."""

@@ -4,6 +4,7 @@ A long run wins many points on a clean table, and memorises a noisy one. A slice
 rows, which neither run sees, tells which this is.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -113,6 +114,9 @@ class TwoRuns(Estimator):
     def predict(self, rows: Rows) -> Array:
         raw = self._chosen.predict(rows)
         return self._output.calibrate(raw) if self._output else raw
+
+    def settings_used(self) -> Mapping[str, object]:
+        return self._chosen.settings_used()
 
     def layers(self) -> list[Layer]:
         return self._chosen.layers()

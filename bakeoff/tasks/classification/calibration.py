@@ -8,7 +8,7 @@ import numpy as np
 
 from bakeoff.serving.class_output import ClassOutput, logits_of
 from bakeoff.statistics.metric import Floats, Integers, Predictions
-from bakeoff.tasks.classification.decision import HAVE_A_RULE, with_rule
+from bakeoff.tasks.classification.decision import NEED_CALIBRATION, with_rule
 from bakeoff.tasks.goal import OutputContext
 
 BINS = 10
@@ -33,7 +33,7 @@ def fit_output(context: OutputContext, raw: Floats, labels: Integers) -> ClassOu
     shares = np.maximum(sizes, 1) / sizes.sum()
     prior_shift = context.prior_shift - context.prior_shift.mean()
     output = replace(given, positive=goal.positive, offsets=_stored(-prior_shift))
-    if calibrate or (calibrate is None and goal.metric_name in HAVE_A_RULE):
+    if calibrate or (calibrate is None and goal.metric_name in NEED_CALIBRATION):
         # Laplace's smoothing: the rows never rule out a class. It bounds what a mistake can cost.
         floor = float(f"{1 / (len(sizes) * (sizes.sum() + 1)):.3g}")
         output = replace(fit_calibration(output, raw, labels, shares), floor=floor)

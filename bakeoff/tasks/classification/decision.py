@@ -14,6 +14,7 @@ from bakeoff.tasks.goal import Goal
 
 # For any other metric, the most probable class is predicted.
 HAVE_A_RULE = ("balanced_accuracy", "macro_f1", "f1", "average_precision", "cost")
+NEED_CALIBRATION = (*HAVE_A_RULE, "log_loss")
 
 
 def with_rule(output: ClassOutput, goal: Goal, raw: Floats, shares: Floats) -> ClassOutput:

@@ -42,6 +42,7 @@ FILES = {
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
 @pytest.mark.parametrize("name", FILES)
+@pytest.mark.slow
 def test_it_is_refused_by_its_cause(name):
     content, cause = FILES[name]
     path = write(content(), name)

@@ -57,6 +57,7 @@ def test_derived_columns_join_the_schema_under_an_older_contract():
     assert column(dataset, "hour") == [int(time[-5:-3]) for time in TABLE.boarded]
 
 
+@pytest.mark.slow
 def test_every_file_format_gives_the_function_the_same_values():
     write_features()
     typed = TABLE.assign(
@@ -171,6 +172,7 @@ def test_a_column_that_depends_on_other_rows_is_refused_by_name(expression):
         ("return {'x': df.name.map(hash) % 8}", "hash"),
     ],
 )
+@pytest.mark.slow
 def test_a_faulty_function_gets_a_short_reason(body, words):
     with pytest.raises(ValueError, match=words) as caught:
         derived(body)
@@ -204,6 +206,7 @@ def test_a_file_without_a_header_and_a_supplied_test_set():
     assert list(dataset.schema.raw.columns) == ["0", "1", "2"]
 
 
+@pytest.mark.slow
 def test_settings_that_cannot_work_are_refused():
     assert "Did you mean 'derive'?" in refusal("pass", features="features.derives")
     assert "no file custom/other.py" in refusal("pass", features="other.derive")
@@ -218,12 +221,14 @@ def test_a_copy_of_the_label_is_withheld_too():
     assert "a copy of the label" in refusal("return {'x': df.note.str.len() * df.age}", table)
 
 
+@pytest.mark.slow
 def test_a_faulty_unused_column_matters_only_if_it_is_read():
     table = with_cell(TABLE.assign(note=TABLE.age), 7, "note", "ask")
     assert "x" in derived("return {'x': df.age + 1}", table).dataset.schema.columns
     assert "row 9, column 'note': expected a number" in refusal("return {'x': df.note}", table)
 
 
+@pytest.mark.slow
 def test_a_column_that_only_a_rare_row_reads_is_needed():
     table = passengers(3000)
     cell = f"row.zip if row.name == {table.name[5]!r} else 'a'"
@@ -231,6 +236,7 @@ def test_a_column_that_only_a_rare_row_reads_is_needed():
     assert list(derived(body, table).dataset.schema.derivation.inputs) == ["name", "zip"]
 
 
+@pytest.mark.slow
 def test_leaky_derived_columns_are_left_out_unless_kept():
     body = "return {'x': df.name.str.split(',').str[0], 'y': df.age + 1, 'z': df.age + 2}"
     inspection = derived(body, ignore=[*KEYS["ignore"], "z"])
@@ -239,6 +245,7 @@ def test_leaky_derived_columns_are_left_out_unless_kept():
     assert derived(body, keep=["x"]).dataset.schema.derivation.outputs == ["x", "y", "z"]
 
 
+@pytest.mark.slow
 def test_a_function_changes_the_digest_and_moves_no_row():
     bodies = ["return {'x': df.age + 1}", "return {'x': df.name.str.len()}"]
     datasets = [derived(body).dataset for body in bodies]
@@ -249,6 +256,7 @@ def test_a_function_changes_the_digest_and_moves_no_row():
     assert derived(f"{bodies[0]}  # Older.").dataset.digest == datasets[0].digest
 
 
+@pytest.mark.slow
 def test_file_order_cannot_part_rows_that_differ_only_in_what_is_derived():
     table = pd.concat([TABLE, TABLE[:30].assign(name="A, Dr. B")])
     orders = []

@@ -59,6 +59,7 @@ def passes(name="rows.csv"):
         ("values_to_be_between, column: order, max_value: 9", False),
     ],
 )
+@pytest.mark.slow
 def test_it_agrees_with_the_library(expectation, holds, name):
     write(TABLE, name)
     assert run_suite("theirs", TABLE, [contract(expectation)])[0].success == holds

@@ -15,6 +15,7 @@ from bakeoff.training.search.trials import open_journal, read_trials, run_trial,
 from tests.projects import REPOSITORY, flowers
 from tests.workloads import prices, variant, workload_of
 
+pytestmark = pytest.mark.slow
 TREES = {"model": "boosted", "rounds": 3, "early_stopping": None}
 
 
