@@ -74,7 +74,8 @@ def _answering(scratch, name, write, variant):
 def store(scratch, runs):
     project, rows = _promoted(scratch, "table", mixed_table, {"model": "mlp", "epochs": 1})
     rows.to_csv(scratch / "new.csv", index=False)
-    row("runs in the store", "edit a variant", "nothing to do", "promote", "history", "predict")
+    asks = "status", "promote", "history", "predict"
+    row("runs in the store", "edit a variant", "nothing to do", *asks)
     _time_commands(project, 1, runs)
     _copy_first_run(project, OLD_RUNS)
     _time_commands(project, OLD_RUNS, runs)
@@ -84,7 +85,7 @@ def _time_commands(project, stored, runs):
     def each_command():
         with editing_params(project) as params:
             params["variants"]["only"]["epochs"] += 1
-        asks = (["promote"], ["history"], ["predict", "../new.csv"])
+        asks = (["status"], ["promote"], ["history"], ["predict", "../new.csv"])
         commands = [["dvc", "repro"]] * 2 + [["bakeoff", *words] for words in asks]
         return [measure(project, *command) for command in commands]
 
@@ -97,7 +98,7 @@ def _copy_first_run(project, count):
     from mlflow import MlflowClient
     from mlflow.entities import Param
 
-    from bakeoff.tracking.names import RESULT_DIGEST
+    from bakeoff.tracking.names import COMPARISON, RANK, RESULT_DIGEST, STANDING
 
     client = MlflowClient(sqlite_uri(project / "mlflow.db"))
     experiment = client.get_experiment_by_name(project.name).experiment_id
@@ -106,8 +107,9 @@ def _copy_first_run(project, count):
     metrics = [
         point for key in data.metrics for point in client.get_metric_history(real.info.run_id, key)
     ]
+    tags = {k: v for k, v in data.tags.items() if k not in (COMPARISON, RANK, STANDING)}
     for number in range(count):
-        run = client.create_run(experiment, tags=data.tags | {RESULT_DIGEST: f"old-{number}"}).info
+        run = client.create_run(experiment, tags=tags | {RESULT_DIGEST: f"old-{number}"}).info
         client.log_batch(run.run_id, metrics, [Param(*item) for item in data.params.items()])
         shutil.copytree(real.info.artifact_uri, run.artifact_uri, copy_function=os.link)
         client.set_terminated(run.run_id)

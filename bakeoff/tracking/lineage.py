@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -50,6 +51,9 @@ class Lineage:
             names.CUSTOM_DIGEST: digest_of_value(self.custom_code) if self.custom_code else None,
         }
         return {key: value for key, value in tags.items() if value}
+
+
+type Lineages = Callable[[], dict[str, Lineage]]  # Asked only if needed, since it calls git.
 
 
 def lineages_of(params: Params) -> dict[str, Lineage]:

@@ -1,12 +1,14 @@
 """Make MLflow hold one run for each current result, and the leader as `challenger`."""
 
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from bakeoff.config.errors import UserError
 from bakeoff.params import Params
 from bakeoff.tracking import local_store, names
 from bakeoff.tracking.candidates import Candidate, current_leader, current_results
+from bakeoff.tracking.lineage import lineages_of
 from bakeoff.tracking.location import SERVERS, find_store
 from bakeoff.tracking.ownership import claim, is_surely_ours, open_registry
 from bakeoff.tracking.standings import comparison_digest, mark_current
@@ -40,12 +42,13 @@ def mirror(params: Params, also: Candidate | None = None) -> None:
     from bakeoff.tracking.runs import ensure_runs
 
     results, leader = current_results(params), current_leader()
+    lineages = cache(partial(lineages_of, params))
     with open_registry(params.name) as store, local_store.locked(store.location):
         claim(store)
-        runs = ensure_runs(store, params, results)
-        version = ensure_version(store, params, leader, runs[leader.variant])
+        runs = ensure_runs(store, params, results, lineages)
+        version = ensure_version(store, params, leader, runs[leader.variant], lineages)
         if also and also != leader:
-            ensure_version(store, params, also, runs[also.variant])
+            ensure_version(store, params, also, runs[also.variant], lineages)
         save_views(store, params)
         mark_current(store, runs, load_leaderboard(), comparison_digest(results))
         named = aliases(store)

@@ -5,7 +5,6 @@ import os
 import shutil
 import tempfile
 import time
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from bakeoff.tracking import names
 from bakeoff.tracking.artifacts import PICTURE_KEYS, artifacts_of
 from bakeoff.tracking.candidates import Result, candidate, chosen_settings
 from bakeoff.tracking.card import score_text
-from bakeoff.tracking.lineage import Lineage, lineages_of
+from bakeoff.tracking.lineage import Lineage, Lineages
 from bakeoff.tracking.packaging import log_model
 from bakeoff.tracking.signature import dataset_input
 from bakeoff.tracking.store import Store, experiment_id
@@ -36,13 +35,15 @@ from bakeoff.training.results import (
 ABANDONED_AFTER_SECONDS = 600
 
 
-def ensure_runs(store: Store, params: Params, results: list[Result]) -> dict[str, Any]:
+def ensure_runs(
+    store: Store, params: Params, results: list[Result], lineages: Lineages
+) -> dict[str, Any]:
     """Each variant's run, logged now if the store lacks it."""
     experiment = experiment_id(store)
-    runs, lineage_of = {}, cache(lambda: lineages_of(params))
+    runs = {}
     for result in results:
         if (run := _sole_run(store, experiment, result)) is None:
-            _log_run(store, experiment, params, result, lineage_of()[result.variant])
+            _log_run(store, experiment, params, result, lineages()[result.variant])
             run = _sole_run(store, experiment, result)
         runs[result.variant] = run
     return runs

@@ -16,7 +16,7 @@ from bakeoff.tracking import names
 from bakeoff.tracking import shared_backbones as shared
 from bakeoff.tracking.candidates import Candidate
 from bakeoff.tracking.card import model_card
-from bakeoff.tracking.lineage import Lineage, lineages_of
+from bakeoff.tracking.lineage import Lineage, Lineages
 from bakeoff.tracking.packaging import log_model, save_model
 from bakeoff.tracking.store import Store, registered_model, unless_missing, version_tags
 from bakeoff.training.model_folder import CODE, DATA_FILES, copy_files, is_intact, served_among
@@ -45,10 +45,12 @@ def run_of(store: Store, version: int) -> Any:
     return unless_missing(store.client.get_run, found.run_id) if found and found.run_id else None
 
 
-def ensure_version(store: Store, params: Params, candidate: Candidate, run: Any) -> int:
+def ensure_version(
+    store: Store, params: Params, candidate: Candidate, run: Any, lineages: Lineages
+) -> int:
     """The candidate's version, with all of its files."""
     if (version := find_version(store, candidate.model_digest)) is None:
-        lineage = lineages_of(params)[candidate.variant]
+        lineage = lineages()[candidate.variant]
         model = _logged_model(store, params, lineage, run.info.run_id)
         tags = run.data.tags | model.tags
         created = store.client.create_model_version(

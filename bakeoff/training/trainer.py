@@ -70,7 +70,8 @@ class Trainer:
 
     def chosen(self, weights: Array) -> dict[str, str]:
         """Where the latest fit of the source that weighs most departs from params.yaml."""
-        members, chosen = members_of(self.variant), {}
+        members = members_of(self.variant)
+        chosen: dict[str, str] = {}
         estimators = self.estimators[int(weights.argmax()) * len(members) :]
         for at, (member, estimator) in enumerate(zip(members, estimators, strict=False)):
             prefix = "" if member is self.variant else f"members.{at}."
