@@ -65,6 +65,7 @@ def stalled_run(folder, **options):
         pytest.param("os.kill(os.getpid(), 15)", -15, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_output_environment_and_exit_status_are_those_of_a_stage_alone(folder, ending, status):
     said = "print('out', os.environ['DVC_STAGE'], os.environ['MINE'], sys.argv, flush=True)"
     write_params(

@@ -51,6 +51,7 @@ def make_champion(variant, **changes):
     return promote(forced_for="Set up")
 
 
+@pytest.mark.slow
 def test_the_commands_from_first_champion_to_history(project):
     first = json.loads(run(project, "bakeoff", "promote", "--json").stdout)
     assert (first["verdict"], first["rows"]) == ("promoted", len(load_split().test))
@@ -146,6 +147,7 @@ def test_a_changed_ignore_cannot_hide_an_overlap(project):
     assert "the champion has seen them" in decision.reason
 
 
+@pytest.mark.slow
 def test_a_new_group_is_left_out_whole_if_the_champion_has_seen_any_of_it(project):
     promote()
     unseen = load_split().test
@@ -155,6 +157,7 @@ def test_a_new_group_is_left_out_whole_if_the_champion_has_seen_any_of_it(projec
     assert promote().rows == len(clean)
 
 
+@pytest.mark.slow
 def test_a_table_of_repeats_can_be_promoted(project):
     table = flowers(1000).round(0).drop(columns="width")
     reproduce(table, variants={"only": STUMPS})

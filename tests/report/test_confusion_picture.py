@@ -16,6 +16,7 @@ from bakeoff.training.results import Confusion
 
 
 @pytest.mark.parametrize("classes", [2, 26, 200])
+@pytest.mark.slow
 def test_test_rows_are_drawn_true_class_down_and_in_the_same_bytes(classes):
     counts = 50 * np.eye(classes, dtype=int)
     counts[0] = counts[-1]  # The first class is always taken for the last.

@@ -23,6 +23,7 @@ def silent_port():
 
 
 @pytest.mark.parametrize("scheme", ["http", "postgresql+psycopg2"])
+@pytest.mark.slow
 def test_a_silent_registry_is_an_error_and_never_no_champion(
     project, monkeypatch, silent_port, scheme, capfd
 ):

@@ -150,6 +150,7 @@ def test_standings_names_and_reports_follow_the_latest_results(project):
     assert (table()["good"], table()["my baseline"]) == ("1 leader, champion", "2 behind")
 
 
+@pytest.mark.slow
 def test_marks_that_a_kill_cut_short_are_finished(project, monkeypatch):
     reproduce(variants={"weak": WEAK})
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

@@ -106,6 +106,7 @@ def test_each_way_to_return_a_column(body):
         ("np.where(df.party > 1, 'family', 'alone')", "category"),
     ],
 )
+@pytest.mark.slow
 def test_a_derived_column_has_one_type_and_value_for_a_row_alone(expression, kind):
     dataset = derived(f"return {{'x': {expression}}}", keep=["x"]).dataset
     assert dataset.schema.columns["x"] == kind
