@@ -17,6 +17,7 @@ from bakeoff.project.creation.survey import pixel_shape
 from bakeoff.project.pins import requirements
 from bakeoff.workspace import dvc
 from bakeoff.workspace.installation import source_from
+from tests.backbones import write_photographs
 from tests.invoking import TREES, bakeoff, digits, write_class_folders
 from tests.projects import REPOSITORY, flowers, houses, run, write_params
 from tests.workloads import dataset_of
@@ -116,6 +117,29 @@ def test_awkward_names_survive(init):
     table = flowers().assign(**dict.fromkeys(AWKWARD, range(600)))
     params = init(table.rename(columns={"kind": "yes: *no"}), "--target", "yes: *no")
     assert (params.data.target, params.data.ignore) == ("yes: *no", AWKWARD)
+
+
+@pytest.mark.parametrize(
+    ("words", "ignored"),
+    [([], ["Unnamed: 2", "Unnamed: 3"]), (["--keep", "Unnamed: 3"], ["Unnamed: 2"])],
+)
+def test_nameless_columns_with_hardly_any_values_are_left_out(init, capsys, words, ignored):
+    row = np.arange(600)
+    sizes = np.random.default_rng(0).normal(size=(2, 600))
+    table = pd.DataFrame({"kind": np.where(row % 3, "ham", "spam"), "size": sizes[0]})
+    table["spilled"] = np.where(row % 50, "", np.where(row % 100, "ok", "see you"))
+    table["further"] = np.where(row % 100, "", "later")
+    table["full"], table["rare"] = sizes[1], np.where(row % 70, np.nan, sizes[1])
+    params = init(table.set_axis(["kind", "size", "", "", "", "rare"], axis=1), *words)
+    assert (params.data.target, params.data.ignore) == ("kind", ignored)
+    assert {"size", "Unnamed: 4", "rare"} <= load_contract().columns.keys()
+    assert "Left out 'Unnamed: 2': no name, and hardly any values." in capsys.readouterr().err
+
+
+def test_photographs_are_not_described_by_their_small_copies(init, capsys):
+    init(write_photographs(Path("photos"), range(10)))
+    assert "30 photographs. The classes are" in capsys.readouterr().err
+    assert "`pretrained` reads the originals" in Path("params.yaml").read_text()
 
 
 def test_headerless_pixels_are_recognised(init):

@@ -68,7 +68,8 @@ def params_text(
         "task": "the target is a quantity" if data.task == "regression" else None,
         "delimiter": "a file that it does not fit is read by its own",
         "encoding": "of the files that are not Unicode",
-        "image": "height, width and channels",
+        "image": "height, width and channels"
+        + " of small copies; `pretrained` reads the originals" * ("pretrained" in variants),
         "id": "names a row's subject across exports",
         "group": "rows that share it stay in one split",
         "time": "the latest rows by it are held out",

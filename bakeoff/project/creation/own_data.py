@@ -156,18 +156,22 @@ def _copies(source: Source, folder: Path) -> writing.Files:
 
 def _tell(dataset: Dataset, other_task: str | None, reasons: dict[str, str]) -> None:
     schema = dataset.schema
-    features = (
-        f"images of shape {schema.image}"
-        if schema.image
-        else counted(len(schema.columns), "feature")
-    )
-    note(f"{len(dataset.rows):,} rows, {features}. {_describe_target(dataset)}.")
+    note(f"{_describe_size(dataset)}. {_describe_target(dataset)}.")
     if other_task:
         note(other_task)
     for name in schema.named("image"):
         note(f"Column {name!r} names image files. Models learn from the images, not their names.")
     for name, why in list(reasons.items())[:10]:
         note(f"Left out {name!r}: {why}.")
+
+
+def _describe_size(dataset: Dataset) -> str:
+    schema, count = dataset.schema, len(dataset.rows)
+    if choices.are_photographs(dataset):  # `schema.image` is not the size that their model reads.
+        return counted(count, "photograph")
+    if schema.image:
+        return f"{count:,} rows, images of shape {schema.image}"
+    return f"{count:,} rows, {counted(len(schema.columns), 'feature')}"
 
 
 def _describe_target(dataset: Dataset) -> str:

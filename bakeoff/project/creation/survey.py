@@ -16,6 +16,8 @@ from bakeoff.serving.cells import Array, distinct_texts, loose
 from bakeoff.serving.numerals import are_numbers
 
 PIXEL_NAME = re.compile(r"(pixel|px)[\W_]?\d+([\W_]\d+)*|\d+x\d+", re.IGNORECASE)
+NAMELESS = re.compile(r"Unnamed: \d+")
+NEARLY_EMPTY = 0.05  # The share of rows that have a value.
 GLANCE = 2_000
 
 
@@ -53,17 +55,37 @@ def surveyed(data: DataParams, source: Source) -> tuple[DataParams, dict[str, st
     ignore = [named(key) for key in data.ignore]
     taken = set(map(str, [*keys.values(), *ignore]))
     features = [name for name in names if name not in taken]
+    kept = {named(key) for key in data.keep}
+    spilled = [name for name in _spilled_columns(first) if name in features and name not in kept]
+    features = [name for name in features if name not in spilled]
     pixels = [name for name in features if PIXEL_NAME.fullmatch(name)]
     by_name = len(pixels) > len(features) / 2
     pixels = pixels if by_name else [name for name in features if not ID_NAME.search(name)]
     image = data.image or pixel_shape(first.table[pixels], by_name)
     others = sorted(set(features).difference(pixels)) if image else []
-    keys |= {"image": image, "ignore": ignore + others}
-    return data.model_copy(update=keys), dict.fromkeys(others, "not a pixel")
+    reasons = dict.fromkeys(others, "not a pixel")
+    reasons |= dict.fromkeys(spilled, "no name, and hardly any values")
+    keys |= {"image": image, "ignore": [*ignore, *reasons]}
+    return data.model_copy(update=keys), reasons
+
+
+def _spilled_columns(first: Batch) -> list[str]:
+    """What stray delimiters and notes in a sheet's margin leave. New rows will not have these."""
+    return [
+        name
+        for name, column in first.table.items()
+        if NAMELESS.fullmatch(name) and _filled_share(column) < NEARLY_EMPTY
+    ]
+
+
+def _filled_share(column: Any) -> float:
+    codes, texts = distinct_texts(column)
+    return float(np.isin(codes, texts.index).mean())
 
 
 def guess_target(first: Batch, is_quantity: bool) -> str:
-    table = first.table.loc[:, ~first.table.columns.duplicated(keep=False)]
+    table = first.table.drop(columns=_spilled_columns(first))
+    table = table.loc[:, ~table.columns.duplicated(keep=False)]
     usual = [name for name in table.columns if loose(name) in LABEL_NAMES]
     if not usual and table.shape[1] == 2:
         from bakeoff.data.reading.free_text import is_free_text
