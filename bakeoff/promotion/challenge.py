@@ -213,7 +213,7 @@ def _against(
         who = "the champion" if rival and rival.seen.any() else "the challenger"
         reason = (
             f"{judgement.reason.removesuffix('.')}; {draft.left_out:,} of the {len(seen):,} test "
-            f"rows were left out because {who} has seen them."
+            f"rows were left out because {who} has seen them, or rows very like them."
         )
         if not draft.rows:
             reason += " It takes new rows, or --force."

@@ -94,6 +94,8 @@ def judge(
         enough = _two_digits_up(1e-9 * unit - gain.low)
         if champion is not None and enough < 0.1 * unit:
             outlook += f"; a gate.margin of {enough:g} would accept it"
+        if champion is None:
+            outlook += "; to make it live all the same, pass --force --reason TEXT"
         if metric is LOG_LOSS and isinstance(challenger, Predictions) and not challenger.floor:
             outlook += "; with `calibrate: true` it would take less"
         reason = f"Too close to call against {rival} ({evidence}): {outlook}."

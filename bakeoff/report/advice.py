@@ -84,8 +84,8 @@ def _doubts(leaderboard: Leaderboard, leader: VariantView) -> Iterator[Step]:
     if leaderboard.question:
         yield Step(
             f"Make sure that {quoted(leader.training.support or '')} is no leak",
-            "Without it the leader is little better than a guess. A value that is only filled in "
-            "once the outcome is known makes a score that new rows will not reach.",
+            "With it shuffled, the leader is little better than a guess. A value that is only "
+            "filled in once the outcome is known makes a score that new rows will not reach.",
         )
 
 
@@ -93,10 +93,11 @@ def _decision(params: Params, leaderboard: Leaderboard, view: VariantView) -> It
     leader = leaderboard.ranked[0]
     if not leaderboard.beats_guessing:
         task = "tell the classes apart" if isinstance(view, ClassView) else "predict them"
+        folds = ", or cross-validation," * can_add_folds(params)
         yield Step(
             "Look at the data before the models",
             f"Check that the labels belong to their rows and that the features can {task}. "
-            "With few rows, cross-validation may show what one split cannot.",
+            f"If they do, it takes more rows{folds} to show it beyond doubt.",
         )
         return
     if tied := leaderboard.ties:

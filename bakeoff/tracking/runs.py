@@ -78,10 +78,11 @@ def _log_run(
     tables = artifacts.tables if artifacts else {}
     dataset, now, seconds = load_dataset(), round(1000 * time.time()), training_seconds(name)
     chosen = chosen_settings(params, name)
+    score = score_text(training.goal.metric, scores.validation) if succeeded else None
     tags = {
         names.RESULT_DIGEST: result.digest,
         names.MODEL_DIGEST: candidate(name).model_digest if succeeded else None,
-        names.SCORE: score_text(training.goal.metric, scores.validation) if succeeded else None,
+        names.SCORE: score,
         names.VARIANT: name,
         names.RECIPE: training.recipe,
         names.DATA_DIGEST: dataset.digest,
@@ -89,7 +90,7 @@ def _log_run(
         names.LOGGED: str(now),
         "mlflow.source.name": "dvc repro",
         **lineage.tags(),
-        "mlflow.note.content": scores.cause,
+        "mlflow.note.content": scores.cause or f"Validation {score}. Artifacts has the report.",
         "mlflow.loggedArtifacts": json.dumps([{"path": path, "type": "table"} for path in tables]),
         "dvc.experiment": os.environ.get("DVC_EXP_NAME"),
     }

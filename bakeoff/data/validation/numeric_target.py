@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bakeoff.config.errors import UserError
+from bakeoff.config.errors import UserError, counted
 from bakeoff.config.sections import DataParams
 from bakeoff.data.dataset import Dataset
 from bakeoff.data.reading.batch import Batch
@@ -30,7 +30,12 @@ def needed_targets(batch: Batch, schema: Schema) -> Array:
         where = batch.locate(row) + (f", column {schema.target!r}" if schema.target else "")
         if np.isnan(values[row]):
             way_out = "Move it into its number's folder" if schema.image_files else "Fill it in"
-            raise UserError(f"{where}: the target is missing. {way_out}, or remove it.")
+            more = int(np.isnan(values).sum()) - 1
+            also = f", as in at least {counted(more, 'more row')}" * (more > 0)
+            raise UserError(
+                f"{where}: the target is missing{also}. {way_out}, or remove the row: without a "
+                "target, it can be predicted but not learned from."
+            )
         raise UserError(
             f"{where}: expected a finite target (below 3e38), found {values[row]:g}. Correct it, "
             "or remove the row."

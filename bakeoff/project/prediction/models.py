@@ -61,6 +61,6 @@ def fetch_champion(params: Params) -> Iterator[tuple[int, Path]]:
                     yield version, folder
                 return
     raise UserError(
-        f"{params.name!r} has no champion in {location.shown}. Run `dvc repro` and "
-        "`bakeoff promote`, or name a local variant with --variant."
+        f"{params.name!r} has no champion in {location.shown}. `bakeoff promote` makes one, if "
+        "the gate passes it or you add --force. Until then, name a local variant with --variant."
     )

@@ -74,7 +74,8 @@ class ColumnType:
     @staticmethod
     def show(value: Any, levels: list[str]) -> str:
         """A value that is not missing, as the report writes it."""
-        return str(value).removesuffix(".0")
+        rounded = float(f"{value:.15g}") if value % 1 else value  # 0.1 + 0.2 is shown as 0.3.
+        return str(rounded).removesuffix(".0")
 
     @classmethod
     def fit(cls, block: Block, rows: Array, labels: Array) -> Self:
