@@ -84,8 +84,10 @@ def _live(status: "Status") -> list[str]:
 
 
 def _leader(status: "Status") -> list[str]:
-    if not (leader := status.leader) or not status.leaderboard:
+    if not status.leaderboard:
         return ["Unknown until `dvc repro` has run."]
+    if not (leader := status.leader):
+        return [status.leaderboard, f"The gate cannot judge it. {status.obstacle}"]
     if leader.verdict == "unchanged":
         return [status.leaderboard, f"{leader.variant} is the champion already."]
     verb = {"promoted": "promote", "held": "hold"}[leader.verdict]
@@ -100,7 +102,7 @@ def _out_of_date(status: "Status") -> list[str]:
     if status.stale:
         found.append(f"The results of {listed(status.stale, quote=str)}: run `dvc repro`.")
     if status.data_changed:
-        found.append("The champion was trained on an earlier version of the data.")
+        found.append("The champion was trained on another version of the data.")
     if status.uncommitted:
         found.append(f"Uncommitted: {', '.join(status.uncommitted)}.")
     return found or ["Nothing."]

@@ -1,8 +1,9 @@
 """What is live, how the leader compares with it, and what is out of date. It writes nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bakeoff.config import layout
+from bakeoff.config.errors import UserError
 from bakeoff.data.dataset import load_dataset
 from bakeoff.params import Params
 from bakeoff.pipeline.freshness import looking_for_stale_results
@@ -27,7 +28,8 @@ class Status:
     # None unless the results are there, and current.
     leaderboard: str | None = None  # Its verdict.
     leader: Decision | None = None  # The gate's verdict. It has a `time` if it is on the record.
-    data_changed: bool | None = None  # Since the champion was trained.
+    obstacle: str | None = None  # Why the gate has no verdict, such as the champion's lost files.
+    data_changed: bool | None = None  # Whether it differs from the champion's.
 
 
 def status(params: Params) -> Status:
@@ -43,10 +45,14 @@ def status(params: Params) -> Status:
     found = params.name, live, stale, uncommitted(params.data)
     if stale or not layout.LEADERBOARD.is_file():
         return Status(*found)
-    verdict = promote(params, dry_run=True)
-    return Status(
+    current = Status(
         *found,
         leaderboard=load_leaderboard().summary,
-        leader=next((past for past in reversed(decisions) if past == verdict), verdict),
         data_changed=not is_data_of(run, load_dataset()) if run else None,
     )
+    try:
+        verdict = promote(params, dry_run=True)
+    except UserError as error:
+        return replace(current, obstacle=str(error))
+    held = (past for past in reversed(decisions) if past == verdict and past.verdict == "held")
+    return replace(current, leader=next(held, verdict))

@@ -13,7 +13,6 @@ from bakeoff.promotion.decisions import (
     summary,
     when_and_who,
 )
-from bakeoff.promotion.record import read_record
 from bakeoff.tracking import local_store
 from bakeoff.tracking.standings import mark_standings
 from bakeoff.tracking.store import Store, registered_model
@@ -22,18 +21,16 @@ LONGEST_DESCRIPTION = 5000  # MLflow's column.
 LONGEST_REASON = 600
 END = "`bakeoff history` has the whole record."
 # Whatever else a description holds is the model card, or a user's own text.
-OURS = re.compile(rf"\*\*(?:Champion|Not live|No champion)\b.*?{re.escape(END)}\n*", re.DOTALL)
+TITLE = r"\*\*(?:Champion: version [^\n]*|Champion|Not live|No champion)\.\*\*"
+OURS = re.compile(rf"{TITLE}\s*(?:- [^\n]*\s*)*{re.escape(END)}\s*")
 
 
-def publish_record(store: Store) -> None:
-    """Bring the pages and the champion's mark up to the record, again if it moves on meanwhile."""
-    published: list[Decision] = []
-    while (decisions := read_record(store).decisions) != published:
-        _describe_model(store, decisions)
-        _describe_versions(store, decisions)
-        with local_store.locked(store.location):
-            mark_standings(store)
-        published = decisions
+def publish(store: Store, decisions: list[Decision]) -> None:
+    """Write what differs on the pages, and mark the champion's run."""
+    _describe_model(store, decisions)
+    _describe_versions(store, decisions)
+    with local_store.locked(store.location):
+        mark_standings(store)
 
 
 def _describe_model(store: Store, decisions: list[Decision]) -> None:
@@ -69,9 +66,8 @@ def _rewrite(
         f"{markdown_text(one_line(past.reason, LONGEST_REASON))}"
         for past in decisions[:-21:-1]
     ]
-    for count in range(len(lines), -1, -1):
-        after = "\n\n".join(filter(None, [title, "\n".join(lines[:count]), END, rest]))
-        if len(after) <= LONGEST_DESCRIPTION:
-            if after != before:
-                save(after)
-            return
+    blocks = (["\n".join(lines[:count]), END] for count in range(len(lines), -1, -1))
+    texts = ("\n\n".join(filter(None, [title, *block, rest])) for block in blocks)
+    after = next((text for text in texts if len(text) <= LONGEST_DESCRIPTION), rest)
+    if after != before:
+        save(after)

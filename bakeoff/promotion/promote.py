@@ -19,8 +19,13 @@ from bakeoff.promotion.challenge import (
     score_test_rows,
 )
 from bakeoff.promotion.decisions import MOVES, Decision, champion_of, rolled_back, succession
-from bakeoff.promotion.pages import publish_record
-from bakeoff.promotion.record import append, read_record, rollback_decision, settled_record
+from bakeoff.promotion.record import (
+    append,
+    publish_record,
+    read_record,
+    rollback_decision,
+    settled_record,
+)
 from bakeoff.tasks.classification.decision import HAVE_A_RULE
 from bakeoff.tracking import local_store, names
 from bakeoff.tracking.candidates import (
@@ -69,7 +74,7 @@ def promote(
                 mirror(params, challenge.challenger)
                 version = find_version(store, challenge.challenger.model_digest)
         decision = _judge_and_record(store, challenge, version, dry_run, forced_for)
-        if not dry_run:
+        if not (dry_run or decision.verdict in MOVES):  # A move publishes itself.
             publish_record(store)
         return decision
 
@@ -168,7 +173,6 @@ def history(params: Params) -> list[Decision]:
         return []
     with open_registry(params.name) as store:
         decisions = settled_record(store).decisions
-        publish_record(store)
     # Release 0.1.0 recorded the commit, but not its author.
     author_of = cache(git.author_of)
     return [replace(past, author=past.author or author_of(past.commit)) for past in decisions]
@@ -187,7 +191,6 @@ def rollback(params: Params, reason: str | None = None, to: int | None = None) -
         moves = [past for past in found.decisions if past.verdict in MOVES]
         was_cut_short = found.unapplied and moves[-1].verdict == "rolled_back"
         if was_cut_short and to in (None, moves[-1].version):
-            publish_record(store)
             return moves[-1]  # It is now done: trying again must not undo two.
         *earlier, champion = [past.version for past in succession(record.decisions)] or [None]
         choices = [v for v in reversed(earlier) if v and v != champion and version_tags(store, v)]
@@ -205,7 +208,6 @@ def rollback(params: Params, reason: str | None = None, to: int | None = None) -
                 store, record.decisions, restored, reason or "Rolled back."
             )
         if committed := append(store, record, decision):
-            publish_record(store)
             return committed
     raise UserError(
         "Another decision was recorded meanwhile, so nothing was rolled back. "

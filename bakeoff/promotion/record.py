@@ -16,6 +16,7 @@ from typing import Any
 
 from bakeoff.config.escaping import markdown_text, one_line
 from bakeoff.promotion.decisions import MOVES, Decision, champion_of, succession, summary
+from bakeoff.promotion.pages import publish
 from bakeoff.tracking import names
 from bakeoff.tracking.ownership import ensure_registered
 from bakeoff.tracking.store import Store, registered_model, version_tags
@@ -122,10 +123,18 @@ def _apply(store: Store, record: Record) -> Record:
             record = read_record(store)
             if champion_of(record.decisions) == champion:
                 break
+        publish_record(store)  # Before the mark, so that a retry finishes this move too.
         store.client.set_model_version_tag(record_name(store), str(number), "applied", "true")
         if record.unapplied == number:
             return replace(record, unapplied=None)
     return record
+
+
+def publish_record(store: Store) -> None:
+    """Bring MLflow's pages to the record, again if the record moves on meanwhile."""
+    published: list[Decision] = []
+    while (decisions := read_record(store).decisions) != published:
+        publish(store, published := decisions)
 
 
 def settled_record(store: Store, *, write: bool = True) -> Record:

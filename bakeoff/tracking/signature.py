@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bakeoff.config.files import digest_of_value
 from bakeoff.data.dataset import Dataset
 from bakeoff.serving.class_output import ClassOutput
 from bakeoff.serving.numeric_output import NumericOutput
@@ -28,7 +29,8 @@ def dataset_input(dataset: Dataset, folder: str) -> Any:
     rows = len(dataset.labels)
     logged = entities.Dataset(
         name=(dataset.files[0] if len(dataset.files) == 1 else folder)[-500:],
-        digest=dataset.digest[:12],
+        # MLflow keeps the first columns that it saw under a digest, and ours ignores their names.
+        digest=f"{dataset.digest[:12]}-{digest_of_value(columns)[:4]}",
         source_type="local",
         source=json.dumps({"uri": folder}),
         schema=json.dumps({"mlflow_colspec": columns}),

@@ -6,7 +6,7 @@ from bakeoff.config import layout
 from bakeoff.config.files import digest_of_value, hash_file
 from bakeoff.tracking import names
 from bakeoff.tracking.candidates import Result
-from bakeoff.tracking.store import Store, experiment_id, unless_missing, version_tags
+from bakeoff.tracking.store import Store, unless_missing, version_tags
 from bakeoff.tracking.versions import aliases, run_of
 from bakeoff.training.results import Leaderboard
 
@@ -27,9 +27,10 @@ def mark_current(store: Store, runs: dict[str, Any], board: Leaderboard, compari
             _rename(store, run, run.data.tags[names.VARIANT], _earlier_name(run))
             _set_tags(store, run, {names.COMPARISON: None, names.RANK: None})
     for variant, rank in _ranks(board).items():
-        if (run := runs[variant]).data.tags.get(names.COMPARISON) != comparison:
-            _rename(store, run, _earlier_name(run), variant)
-            _set_tags(store, run, {names.RANK: rank})
+        run = runs[variant]
+        _rename(store, run, _earlier_name(run), variant)
+        _set_tags(store, run, {names.RANK: rank})
+        if run.data.tags.get(names.COMPARISON) != comparison:
             client.log_text(run.info.run_id, layout.SHAREABLE_REPORT.read_text("utf-8"), REPORT)
     mark_standings(store)
     for run in runs.values():  # Last, so that work which a kill cut short is done again.
@@ -67,7 +68,9 @@ def _ranks(board: Leaderboard) -> dict[str, str]:
 
 
 def _tagged(store: Store, tag: str) -> list[Any]:
-    return list(store.client.search_runs([experiment_id(store)], f"tags.`{tag}` != ''"))
+    if (experiment := store.client.get_experiment_by_name(store.name)) is None:
+        return []
+    return list(store.client.search_runs([experiment.experiment_id], f"tags.`{tag}` != ''"))
 
 
 def _set_tags(store: Store, run: Any, tags: dict[str, str | None]) -> None:

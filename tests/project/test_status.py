@@ -1,9 +1,10 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from bakeoff import Project
-from tests.driving import GOOD, VARIANTS, WEAK, delete_store, edit_params, promote, snapshot
+from tests.driving import GOOD, VARIANTS, WEAK, client, delete_store, edit_params, promote, snapshot
 from tests.invoking import bakeoff
 from tests.projects import flowers, make_project
 
@@ -46,6 +47,15 @@ def test_it_says_what_is_live_and_what_the_gate_would_do_and_writes_nothing(proj
 
 
 @pytest.mark.slow
+def test_a_damaged_champion_is_still_named(project, status):
+    promote(variant="weak", forced_for="a placeholder")
+    Path(client().get_model_version("flowers", "2").source, "artifacts/model.onnx").write_text("x")
+    said = status()
+    assert "Live Version 2" in said
+    assert "The gate cannot judge it. The files of version 2" in said
+
+
+@pytest.mark.slow
 def test_a_champion_that_leads_a_held_leader_and_new_data(project, status):
     delete_store()
     promote()
@@ -58,4 +68,4 @@ def test_a_champion_that_leads_a_held_leader_and_new_data(project, status):
     promote()
     said = status()
     assert "weak was held on" in said
-    assert "The champion was trained on an earlier version of the data." in said
+    assert "The champion was trained on another version of the data." in said

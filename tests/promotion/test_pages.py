@@ -1,6 +1,9 @@
+import pytest
+
 from bakeoff.params import load_params
-from bakeoff.promotion.promote import history, rollback
-from tests.driving import client, promote
+from bakeoff.promotion import record
+from bakeoff.promotion.promote import rollback
+from tests.driving import alias, client, promote
 
 
 def page(version=None):
@@ -20,7 +23,6 @@ def test_each_page_says_when_and_why_and_keeps_what_else_it_held(project):
     assert page().startswith("**Champion: version 2 (weak).**")
     assert "&lt;b&gt;small" in page(2)
     rollback(load_params(), "`bakeoff history` has the whole record.")
-    history(load_params())
 
     assert page().startswith("**Champion: version 1 (good).**")
     assert page().endswith("record.\n\nAsk the **garden** team.")
@@ -32,6 +34,24 @@ def test_each_page_says_when_and_why_and_keeps_what_else_it_held(project):
     assert "**rolled back to version 1 (good), from version 2.**" in page(2)
     entries = client().search_model_versions("name = 'flowers.decisions'")
     assert not [entry for entry in entries if "None" in entry.description]
+
+
+def test_a_note_above_the_decisions_stays(project):
+    promote()
+    client().update_registered_model("flowers", f"**Champion notes.** Mine.\n\n{page()}")
+    promote(variant="weak")
+    assert page().endswith("**Champion notes.** Mine.\n\n")
+    assert page().count("**Champion: version 1") == 1
+
+
+def test_a_rollback_that_fails_at_the_pages_is_finished_and_not_repeated(project, monkeypatch):
+    promote()
+    promote(variant="weak", forced_for="a trial")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(record, "publish", lambda *_: 1 / 0)
+        rollback(load_params())
+    assert rollback(load_params()).version == alias() == 1
+    assert page().startswith("**Champion: version 1")
 
 
 def test_a_description_that_leaves_no_room_is_not_cut(project):

@@ -104,7 +104,7 @@ def test_a_run_has_its_data_a_named_model_and_the_time_of_training(project):
     assert {own.key for own in model.metrics} == {"validation_accuracy", "test_accuracy"}
 
     commit = run(project, "git", "rev-parse", "HEAD").stdout[:12]
-    for words in ("`kind`, one of `aster`", "`rows.csv` in `data/raw`", data.digest, commit):
+    for words in ("`kind`, one of `aster`", "`rows.csv` in `data/raw`", data.digest[:12], commit):
         assert words in versions()[0].description
     served = mlflow.pyfunc.load_model(versions()[0].source)
     outputs, predicted = served.metadata.get_output_schema(), served.predict(flowers(2))
