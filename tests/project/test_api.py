@@ -71,7 +71,7 @@ def test_a_notebook_shows_the_report_and_its_links_stay_inside(made, browser):
     report = page.frame_locator("iframe")
     assert report.locator("h1").inner_text() == made.leaderboard().attrs["summary"]
     assert page.inner_text("body").strip() == "Notebook"
-    report.locator("a[href$='#variant-weak']").click()
+    report.locator("a[href$='#variant-weak']").first.click()
     report.locator("#variant-weak").wait_for(state="visible")
 
 

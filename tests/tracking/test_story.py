@@ -73,8 +73,8 @@ def test_a_score_and_its_interval_are_the_same_everywhere_with_folds_and_seeds(p
 
 @pytest.mark.slow
 def test_a_run_shows_what_training_chose_and_remembers_what_was_given(project):
-    network = {"model": "tabular"}
-    found = logged(variants={"net": network, "good": GOOD, "blend": {"model": "blend"}})
+    variants = {"net": {"model": "tabular"}, "good": GOOD, "blend": {"model": "blend"}}
+    found = logged(variants=variants, threads=2)  # As other tests have set TensorFlow's.
     epochs = load_training("net").curves[-1]["epoch"]
     assert found["net"].data.params["epochs"] == f"{epochs:.0f}"
     assert found["net"].data.params["batch_size"].isdecimal()
