@@ -19,7 +19,7 @@ from bakeoff.promotion.decisions import MOVES, Decision, champion_of, succession
 from bakeoff.promotion.pages import publish
 from bakeoff.tracking import names
 from bakeoff.tracking.ownership import ensure_registered
-from bakeoff.tracking.store import Store, registered_model, version_tags
+from bakeoff.tracking.store import Store, registered_model, upsert, version_tags
 from bakeoff.tracking.versions import aliases, run_of
 from bakeoff.workspace import git
 
@@ -119,12 +119,19 @@ def _apply(store: Store, record: Record) -> Record:
         while True:
             champion = champion_of(record.decisions)
             if champion and version_tags(store, champion) is not None:
-                store.client.set_registered_model_alias(store.name, names.CHAMPION, str(champion))
+                upsert(
+                    store.client.set_registered_model_alias,
+                    store.name,
+                    names.CHAMPION,
+                    str(champion),
+                )
             record = read_record(store)
             if champion_of(record.decisions) == champion:
                 break
         publish_record(store)  # Before the mark, so that a retry finishes this move too.
-        store.client.set_model_version_tag(record_name(store), str(number), "applied", "true")
+        upsert(
+            store.client.set_model_version_tag, record_name(store), str(number), "applied", "true"
+        )
         if record.unapplied == number:
             return replace(record, unapplied=None)
     return record

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Metric, Param
-from mlflow.exceptions import MlflowException
 
 from bakeoff.config import layout
 from bakeoff.config.files import write_json
@@ -22,7 +21,7 @@ from bakeoff.tracking.card import score_text
 from bakeoff.tracking.lineage import Lineage, Lineages
 from bakeoff.tracking.packaging import log_model
 from bakeoff.tracking.signature import dataset_input
-from bakeoff.tracking.store import Store, experiment_id
+from bakeoff.tracking.store import Store, experiment_id, upsert
 from bakeoff.training.results import (
     Metrics,
     Training,
@@ -104,7 +103,7 @@ def _log_run(
         params=[Param(key, value) for key, value in (result.settings | chosen).items()],
         synchronous=True,
     )
-    _log_dataset(store, run_id, dataset_input(dataset, params.data.folder))
+    upsert(client.log_inputs, run_id, [dataset_input(dataset, params.data.folder)])
     with tempfile.TemporaryDirectory() as scratch:
         for path, table in tables.items():
             write_json(Path(scratch, path), table, compact=True)
@@ -123,13 +122,6 @@ def _log_run(
         client.update_run(run_id, status)
     else:
         client.set_terminated(run_id, status, now)
-
-
-def _log_dataset(store: Store, run_id: str, dataset: Any) -> None:
-    try:
-        store.client.log_inputs(run_id, [dataset])
-    except MlflowException:  # Of two runs that bring a new data set at once, MLflow refuses one.
-        store.client.log_inputs(run_id, [dataset])
 
 
 def _metrics(

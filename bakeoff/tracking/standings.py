@@ -1,12 +1,13 @@
 """Where each run stands now. A result never changes, but its rank and its rivals do."""
 
+from functools import partial
 from typing import Any
 
 from bakeoff.config import layout
 from bakeoff.config.files import digest_of_value, hash_file
 from bakeoff.tracking import names
 from bakeoff.tracking.candidates import Result
-from bakeoff.tracking.store import Store, unless_missing, version_tags
+from bakeoff.tracking.store import Store, unless_missing, upsert, version_tags
 from bakeoff.tracking.versions import aliases, run_of
 from bakeoff.training.results import Leaderboard
 
@@ -77,7 +78,7 @@ def _set_tags(store: Store, run: Any, tags: dict[str, str | None]) -> None:
     """Those that differ. None deletes one."""
     for key, value in tags.items():
         if value is not None and value != run.data.tags.get(key):
-            store.client.set_tag(run.info.run_id, key, value, synchronous=True)
+            upsert(partial(store.client.set_tag, synchronous=True), run.info.run_id, key, value)
         elif value is None and key in run.data.tags:
             unless_missing(store.client.delete_tag, run.info.run_id, key)  # A colleague was first.
 

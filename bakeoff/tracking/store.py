@@ -129,6 +129,16 @@ def unless_missing(get: Callable[..., Any], *keys: str) -> Any:
         raise
 
 
+def upsert(write: Callable[..., object], *arguments: object) -> None:
+    """Of two writers that add the same key at once, MLflow refuses one. Its retry is an update."""
+    from mlflow.exceptions import MlflowException
+
+    try:
+        write(*arguments)
+    except MlflowException:
+        write(*arguments)
+
+
 def registered_model(store: Store, name: str | None = None) -> Any:
     return unless_missing(store.client.get_registered_model, name or store.name)
 

@@ -5,7 +5,7 @@ import json
 from bakeoff.params import Params
 from bakeoff.tracking import names
 from bakeoff.tracking.artifacts import PICTURE_KEYS
-from bakeoff.tracking.store import Store, experiment_id
+from bakeoff.tracking.store import Store, experiment_id, upsert
 
 TAG = "mlflow.sharedViewState."
 RESULTS, PICTURES = "bakeoff-results", "bakeoff-pictures"
@@ -44,7 +44,7 @@ def save_views(store: Store, params: Params) -> None:
     ):
         view = {"name": title, "createdAt": experiment.creation_time, "state": json.dumps(state)}
         if experiment.tags.get(TAG + key) != (text := json.dumps(view)):
-            store.client.set_experiment_tag(experiment.experiment_id, TAG + key, text)
+            upsert(store.client.set_experiment_tag, experiment.experiment_id, TAG + key, text)
 
 
 def page_of(store: Store, view: str) -> str:
