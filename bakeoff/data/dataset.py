@@ -40,6 +40,11 @@ class Dataset:
     values: Array | None = None  # float64 targets, for regression.
 
     @property
+    def version(self) -> str:
+        """As the report and MLflow show it."""
+        return self.digest[:12]
+
+    @property
     def targets(self) -> Array:
         """What a model predicts."""
         return self.labels if self.values is None else self.values

@@ -22,7 +22,7 @@ LONGEST_REASON = 600
 END = "`bakeoff history` has the whole record."
 # Whatever else a description holds is the model card, or a user's own text.
 TITLE = r"\*\*(?:Champion: version [^\n]*|Champion|Not live|No champion)\.\*\*"
-OURS = re.compile(rf"{TITLE}\s*(?:- [^\n]*\s*)*{re.escape(END)}\s*")
+OURS = re.compile(rf"{TITLE}\s*(?:- [^\n]*\n\s*)*{re.escape(END)}\s*")
 
 
 def publish(store: Store, decisions: list[Decision]) -> None:

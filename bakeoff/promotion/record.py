@@ -16,11 +16,11 @@ from typing import Any
 
 from bakeoff.config.escaping import markdown_text, one_line
 from bakeoff.promotion.decisions import MOVES, Decision, champion_of, succession, summary
-from bakeoff.promotion.pages import publish
+from bakeoff.promotion.pages import LONGEST_DESCRIPTION, publish
 from bakeoff.tracking import names
 from bakeoff.tracking.ownership import ensure_registered
 from bakeoff.tracking.store import Store, registered_model, upsert, version_tags
-from bakeoff.tracking.versions import aliases, run_of
+from bakeoff.tracking.versions import aliases, run_of, set_alias
 from bakeoff.workspace import git
 
 PURPOSE = (
@@ -83,9 +83,12 @@ def append(store: Store, record: Record, decision: Decision) -> Decision | None:
         "after": str(record.last),
         "decision": json.dumps(asdict(decision)),
     }
-    words = markdown_text(f"{summary(decision)}: {one_line(decision.reason, 1000)}")[:5000]
+    words = markdown_text(f"{summary(decision)}: {one_line(decision.reason, 1000)}")
     entry = store.client.create_model_version(
-        record_name(store), *_source(store, decision), tags=tags, description=words
+        record_name(store),
+        *_source(store, decision),
+        tags=tags,
+        description=words[:LONGEST_DESCRIPTION],
     )
     now = read_record(store)
     if now.decisions[len(record.decisions) :][:1] != [decision]:
@@ -119,12 +122,7 @@ def _apply(store: Store, record: Record) -> Record:
         while True:
             champion = champion_of(record.decisions)
             if champion and version_tags(store, champion) is not None:
-                upsert(
-                    store.client.set_registered_model_alias,
-                    store.name,
-                    names.CHAMPION,
-                    str(champion),
-                )
+                set_alias(store, names.CHAMPION, champion)
             record = read_record(store)
             if champion_of(record.decisions) == champion:
                 break

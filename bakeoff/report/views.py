@@ -189,7 +189,7 @@ def _matrix(counts: Integers) -> list[list[Cell]]:
 
 @dataclass(frozen=True)
 class DataView:
-    version: str  # As the model card has it.
+    version: str
     files: list[str]
     validation: ValidationSummary
     notes: list[str]  # They may quote cells and name files.
@@ -214,7 +214,7 @@ def view_data(comparison: Comparison) -> DataView:
     listed = listing_order(counts[0, : len(classes)].tolist())
     validation = read_typed(layout.VALIDATION_SUMMARY, ValidationSummary)
     return DataView(
-        version=dataset.digest[:12],
+        version=dataset.version,
         files=dataset.files,
         validation=validation,
         notes=validation.notes + read_typed(layout.SPLIT_SUMMARY, SplitSummary).notes,

@@ -61,7 +61,7 @@ def rank_variants(
             behind_low, behind_high = _widened(behind, difference.low, difference.high, noise)
             behind_low = max(behind_low, -metric.largest_difference)
             behind_high = min(behind_high, metric.largest_difference)
-        mean, low, high = score_with_interval(metric, held_out[name], folds, confidence, units)
+        mean, low, high = _with_interval(metric, variant, strata, folds, units, confidence)
         spread, tied = _spread(metric, held_out[name], folds), bool(behind_low <= 0)
         standings.append(
             Standing(name, mean, low, high, spread, tied, behind, behind_low, behind_high)
@@ -77,8 +77,20 @@ def score_with_interval(
     units: Integers | None = None,
 ) -> tuple[float, float, float]:
     """The mean score over seeds, and bounds that allow for the luck of rows, folds and seeds."""
-    strata, variant, tail = seeds[0].strata, _over_seeds(metric, seeds), (1 - confidence) / 2
+    strata = seeds[0].strata
     units, folds = unit_numbers(units, len(strata)), np.unique(folds, return_inverse=True)[1]
+    return _with_interval(metric, _over_seeds(metric, seeds), strata, folds, units, confidence)
+
+
+def _with_interval(
+    metric: Metric,
+    variant: _Variant,
+    strata: Integers,
+    folds: Integers,
+    units: Integers,
+    confidence: float,
+) -> tuple[float, float, float]:
+    tail = (1 - confidence) / 2
     mean = metric.as_score(metric.rounded(variant.terms.mean))
     low, high = terms_interval(metric, variant.terms, strata, units, confidence)
     noise = _training_noise(variant.terms, [variant], folds, units, tail, tail)

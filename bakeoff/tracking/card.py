@@ -29,7 +29,7 @@ def model_card(params: Params, lineage: Lineage) -> str:
     schema, training, scores = dataset.schema, load_training(variant), load_metrics(variant)
     seeds = f", as a mean of {board.repeats} seeds" * (board.repeats > 1)
     facts = {
-        "Data": f"{_files(params, dataset.files)}; version {code(dataset.digest[:12])}",
+        "Data": f"{_files(params, dataset.files)}; version {code(dataset.version)}",
         "Rows": _rows(len(dataset.labels)),
         "Commit": _commit(lineage),
         f"Validation{seeds}": _scores(board, scores.validation),

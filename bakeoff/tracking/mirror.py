@@ -12,8 +12,7 @@ from bakeoff.tracking.lineage import lineages_of
 from bakeoff.tracking.location import SERVERS, find_store
 from bakeoff.tracking.ownership import claim, is_surely_ours, open_registry
 from bakeoff.tracking.standings import comparison_digest, mark_current
-from bakeoff.tracking.store import upsert
-from bakeoff.tracking.versions import aliases, are_lost, ensure_version, fetch_version
+from bakeoff.tracking.versions import aliases, are_lost, ensure_version, fetch_version, set_alias
 from bakeoff.tracking.views import save_views
 from bakeoff.training.model_folder import served_files
 from bakeoff.training.results import load_leaderboard
@@ -54,9 +53,7 @@ def mirror(params: Params, also: Candidate | None = None) -> None:
         mark_current(store, runs, load_leaderboard(), comparison_digest(results))
         named = aliases(store)
         if named.get(names.CHALLENGER) != version:
-            upsert(
-                store.client.set_registered_model_alias, store.name, names.CHALLENGER, str(version)
-            )
+            set_alias(store, names.CHALLENGER, version)
         if (champion := named.get(names.CHAMPION)) and are_lost(store, champion):
             # If DVC lacks them too, whoever needs the champion is told the way out.
             with suppress(UserError), fetch_version(store, champion):

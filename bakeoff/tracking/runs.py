@@ -99,7 +99,7 @@ def _log_run(
     model_id = log_model(store, run, params, lineage).model_id if succeeded else None
     client.log_batch(
         run_id,
-        metrics=_metrics(name, training, scores, now, model_id),
+        metrics=_metrics(training, scores, seconds, now, model_id),
         params=[Param(key, value) for key, value in (result.settings | chosen).items()],
         synchronous=True,
     )
@@ -125,7 +125,7 @@ def _log_run(
 
 
 def _metrics(
-    name: str, training: Training, scores: Metrics, now: int, model_id: str | None
+    training: Training, scores: Metrics, seconds: float | None, now: int, model_id: str | None
 ) -> list[Any]:
     final = {
         f"{rows}_{key}": value
@@ -133,7 +133,7 @@ def _metrics(
         for key, value in sorted(own.items())  # The UI plots the first.
     }
     final["parameters"] = training.parameters or None
-    final["training_seconds"] = training_seconds(name)
+    final["training_seconds"] = seconds
     points = [(key, value, 0) for key, value in final.items()]
     for epoch in training.curves:
         points += [(f"epoch_{k}", v, int(epoch["epoch"])) for k, v in epoch.items() if k != "epoch"]

@@ -30,7 +30,7 @@ def dataset_input(dataset: Dataset, folder: str) -> Any:
     logged = entities.Dataset(
         name=(dataset.files[0] if len(dataset.files) == 1 else folder)[-500:],
         # MLflow keeps the first columns that it saw under a digest, and ours ignores their names.
-        digest=f"{dataset.digest[:12]}-{digest_of_value(columns)[:4]}",
+        digest=f"{dataset.version}-{digest_of_value(columns)[:4]}",
         source_type="local",
         source=json.dumps({"uri": folder}),
         schema=json.dumps({"mlflow_colspec": columns}),

@@ -18,7 +18,7 @@ from bakeoff.tracking.candidates import Candidate
 from bakeoff.tracking.card import model_card
 from bakeoff.tracking.lineage import Lineage, Lineages
 from bakeoff.tracking.packaging import log_model, save_model
-from bakeoff.tracking.store import Store, registered_model, unless_missing, version_tags
+from bakeoff.tracking.store import Store, registered_model, unless_missing, upsert, version_tags
 from bakeoff.training.model_folder import CODE, DATA_FILES, copy_files, is_intact, served_among
 from bakeoff.workspace import dvc
 
@@ -32,6 +32,10 @@ NUMBER_FILE = "version.json"  # Read by served_model.py.
 def aliases(store: Store) -> dict[str, int]:
     model = registered_model(store)
     return {alias: int(version) for alias, version in model.aliases.items()} if model else {}
+
+
+def set_alias(store: Store, alias: str, version: int) -> None:
+    upsert(store.client.set_registered_model_alias, store.name, alias, str(version))
 
 
 def find_version(store: Store, digest: str) -> int | None:
