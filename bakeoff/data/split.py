@@ -151,11 +151,28 @@ def _without_overlap(
                 f"{shared.sum():,} {name} rows {relation} a {key} row, and were left out of "
                 f"{name}.{' The test set is whole.' * (key == 'test')}"
             )
-    if dataset.times is not None and (
-        later := (dataset.times[rows] > dataset.times[held].min()).sum()
-    ):
-        notes.append(f"data.{key} is not the latest: {later:,} {name} rows follow its first row.")
-    return rows, notes
+    rows, later = _without_later(dataset, rows, name, held, key)
+    return rows, notes + later
+
+
+def _without_later(
+    dataset: Dataset, rows: Array, name: str, held: Array, key: str
+) -> tuple[Array, list[str]]:
+    """Rows from after the start of `held` would tell a model about the period that it forecasts."""
+    if dataset.times is None:
+        return rows, []
+    later = dataset.times[rows] > dataset.times[held].min()
+    if not (count := int(later.sum())):
+        return rows, []
+    if count > len(rows) / 2:  # Then `held` was not cut by time, and no cut would leave enough.
+        return rows, [
+            f"data.{key} is not a later period: {count:,} of the {len(rows):,} {name} rows follow "
+            "its first row. Its scores do not tell how a model does on later rows. For that, "
+            f"remove data.{key} from params.yaml to have the latest rows held out."
+        ]
+    return rows[~later], [
+        f"{count:,} {name} rows are later than the first {key} row, and were left out of {name}."
+    ]
 
 
 def _refuse_rare_classes(dataset: Dataset, rows: Array, fewest: int) -> None:

@@ -179,6 +179,21 @@ def test_groups_of_a_supplied_test_file_leave_training():
     assert notes[0].startswith("20 training rows share a group")
 
 
+def test_training_rows_from_the_period_of_a_supplied_test_file_are_left_out():
+    dataset = dataset_of(np.arange(130) % 2, times=np.r_[:100, 80:110], test=30)
+    split, notes = make_split(dataset, SplitParams())
+    assert sorted([*split.train, *split.held_out]) == list(range(81))
+    assert len(split.test) == 30
+    assert any(note.startswith("19 training rows are later than the first test") for note in notes)
+
+
+def test_a_test_file_drawn_from_all_times_costs_no_rows_and_is_called_no_forecast():
+    dataset = dataset_of(np.arange(125) % 2, times=np.r_[:100, 2:100:4], test=25)
+    split, notes = make_split(dataset, SplitParams())
+    assert sorted([*split.train, *split.held_out]) == list(range(100))
+    assert any("not a later period: 97 of the 100 training rows" in note for note in notes)
+
+
 def test_a_test_file_that_copies_training_stops():
     with pytest.raises(UserError, match=r"100 of the 100 rows of data\.test are copies"):
         split_of(dataset_of(np.arange(600) % 2, np.r_[:500, :100], test=100))
