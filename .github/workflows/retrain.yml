@@ -36,6 +36,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0  # The history shows that a model of release 0.1.0 is this project's.
       - uses: actions/setup-python@v6
         with:
           python-version: "3.14"

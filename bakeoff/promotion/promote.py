@@ -66,7 +66,7 @@ def promote(
         raise UserError("The results changed while they were read. Let `dvc repro` finish first.")
     if dry_run and not local_store.exists(find_store()):
         return _verdict(challenge, [], None, lambda _: challenge.scored, forced_for)
-    with open_registry(params.name, take_over=take_over) as store:
+    with open_registry(params.name, writes=not dry_run, take_over=take_over) as store:
         version = find_version(store, challenge.challenger.model_digest)
         if not dry_run:
             claim(store, take_over=take_over)
@@ -185,7 +185,7 @@ def rollback(params: Params, reason: str | None = None, to: int | None = None) -
     )
     if not local_store.exists(find_store()):
         raise nothing_before
-    with open_registry(params.name) as store:
+    with open_registry(params.name, writes=True) as store:
         found = read_record(store)
         record = settled_record(store)
         moves = [past for past in found.decisions if past.verdict in MOVES]

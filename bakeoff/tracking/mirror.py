@@ -43,7 +43,7 @@ def mirror(params: Params, also: Candidate | None = None) -> None:
 
     results, leader = current_results(params), current_leader()
     lineages = cache(partial(lineages_of, params))
-    with open_registry(params.name) as store, local_store.locked(store.location):
+    with open_registry(params.name, writes=True) as store, local_store.locked(store.location):
         claim(store)
         runs = ensure_runs(store, params, results, lineages)
         version = ensure_version(store, params, leader, runs[leader.variant], lineages)

@@ -22,11 +22,11 @@ def is_surely_ours(location: Location, name: str) -> bool:
 
 
 @contextmanager
-def open_registry(name: str, *, take_over: bool = False) -> Iterator[Store]:
+def open_registry(name: str, *, writes: bool = False, take_over: bool = False) -> Iterator[Store]:
     """`open_store`, unless its registered model of this name is another project's."""
     with open_store(name) as store:
         if not take_over:
-            _refuse_foreign(store, registered_model(store))
+            _refuse_foreign(store, registered_model(store), writes=writes)
         yield store
 
 
@@ -36,7 +36,7 @@ def claim(store: Store, *, take_over: bool = False) -> None:
     model = ensure_registered(store, store.name, tags={names.PROJECT: project} if project else {})
     if project and model.tags.get(names.PROJECT) != project:
         if not take_over:  # Another project may have made it since the store was opened.
-            _refuse_foreign(store, model)
+            _refuse_foreign(store, model, writes=True)
         store.client.set_registered_model_tag(store.name, names.PROJECT, project)
 
 
@@ -53,27 +53,29 @@ def ensure_registered(store: Store, name: str, **details: Any) -> Any:
     return model
 
 
-def _refuse_foreign(store: Store, model: Any) -> None:
+def _refuse_foreign(store: Store, model: Any, *, writes: bool) -> None:
     if model is None or _is_in_project(store.location):
         return
     owner, project = model.tags.get(names.PROJECT), project_id()
-    # A project of release 0.1.0 has only its git history to show, which a shallow clone lacks.
-    is_old = project is None or project.startswith(FROM_GIT)
-    if owner is None:
-        if (is_old and git.is_shallow()) or _came_from_here(store, model):
-            return
+    if owner is not None and owner == project:
+        return
+    which = f"The model {store.name!r} in {store.location.shown}"
+    if owner is not None and not (project is None and owner.startswith(FROM_GIT)):
         raise UserError(
-            f"The model {store.name!r} in {store.location.shown} has no owner, and this git "
-            "history does not show that it was made here. If it was, run `bakeoff promote "
-            "--take-over` once. If it belongs to another project, give this one a `name` of its "
-            "own in params.yaml."
+            f"{which} belongs to another project. Give this one a `name` of its own in "
+            "params.yaml. If it is meant to succeed that project, run `bakeoff promote "
+            "--take-over`: its leader then faces the champion there."
         )
-    if owner != project and not (project is None and owner.startswith(FROM_GIT)):
-        raise UserError(
-            f"The model {store.name!r} in {store.location.shown} belongs to another project. Give "
-            "this one a `name` of its own in params.yaml. If it is meant to succeed that project, "
-            "run `bakeoff promote --take-over`: its leader then faces the champion there."
-        )
+    # A project of release 0.1.0 has only its git history to show. Without one, it may still read.
+    is_old, is_shallow = project is None or project.startswith(FROM_GIT), git.is_shallow()
+    if (is_old and (is_shallow or project is None) and not writes) or _came_from_here(store, model):
+        return
+    way_out = "`git fetch --unshallow`" if is_shallow else "`bakeoff promote --take-over` once"
+    raise UserError(
+        f"{which} may be another project's: this git history does not show that it was made "
+        f"here. If it was, run {way_out}. If it belongs to another project, give this one a "
+        "`name` of its own in params.yaml."
+    )
 
 
 def _came_from_here(store: Store, model: Any) -> bool:

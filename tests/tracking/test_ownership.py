@@ -86,3 +86,26 @@ def test_a_shallow_clone_of_an_old_project_is_not_taken_for_a_new_one(other, mon
     monkeypatch.chdir("../ci")
     with pytest.raises(UserError, match="belongs to another project"):
         history(load_params())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("owner", [None, "git:0123/"])
+def test_a_shallow_clone_that_shows_no_tie_to_a_model_reads_it_but_cannot_write(
+    other, project, monkeypatch, owner
+):
+    client().delete_registered_model_tag("flowers", "bakeoff.project")
+    if owner:
+        client().set_registered_model_tag("flowers", "bakeoff.project", owner)
+    Path(".bakeoff.json").unlink(missing_ok=True)
+    shutil.rmtree(".git")
+    run(".", "bash", "-ec", "git init -q; git commit -q --allow-empty -m One")
+    run(".", "git", "commit", "-q", "--allow-empty", "-m", "Two")
+    run(".", "git", "clone", "-q", "--depth=1", Path.cwd().as_uri(), "../ci")
+    shutil.rmtree(".git")
+    Path("../ci/.git").rename(".git")
+    params, before = load_params(), snapshot(project)
+    assert len(history(params)) == 1
+    for action in (mirror, rollback, lambda _: promote(forced_for="Mine")):
+        with pytest.raises(UserError, match="git fetch --unshallow"):
+            action(params)
+    assert snapshot(project) == before
