@@ -6,6 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from bakeoff.config.errors import UserError
 from bakeoff.estimators.keras.backend import configure, idle_gpu_warning, keras, tf
 from bakeoff.estimators.keras.export import to_onnx
 from bakeoff.estimators.keras.networks import forward_pass
@@ -45,6 +46,12 @@ def test_tf32_is_off_and_memory_grows_on_every_gpu(usable_gpus, monkeypatch):
     configure.__wrapped__(2)
     assert not tf.config.experimental.tensor_float_32_execution_enabled()
     assert growth == dict.fromkeys(GPUS, True)
+
+
+def test_a_second_thread_count_in_one_process_is_explained():
+    tf.constant(1)
+    with pytest.raises(UserError, match=r"`threads: 3`.*new process"):
+        configure(3)
 
 
 @pytest.mark.slow

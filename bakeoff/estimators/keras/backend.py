@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+from bakeoff.config.errors import UserError
 from bakeoff.config.process import go_offline
 
 SECONDS_FOR_NVIDIA_SMI = 10
@@ -42,8 +43,14 @@ __all__ = ["configure", "idle_gpu_warning", "keras", "tf", "training_device"]
 def configure(threads: int) -> None:
     """Weights follow from the thread count, which a process can set only once."""
     tf.get_logger().setLevel(logging.ERROR)
-    tf.config.threading.set_intra_op_parallelism_threads(threads)
-    tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))
+    try:
+        tf.config.threading.set_intra_op_parallelism_threads(threads)
+        tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))
+    except RuntimeError as error:
+        raise UserError(
+            f"TensorFlow has already started in this process, so it cannot use `threads: "
+            f"{threads}`. Train in a new process, as `dvc repro` does."
+        ) from error
     tf.config.experimental.enable_op_determinism()
     # TF32 rounds a GPU's products to 10 bits, so Keras would disagree with its float32 export.
     tf.config.experimental.enable_tensor_float_32_execution(False)
