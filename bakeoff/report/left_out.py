@@ -12,7 +12,7 @@ ROLES = {
     "group": "it is `data.group`, so rows that share it stay in one split",
     "time": "it is `data.time`, so the latest rows by it are held out",
 }
-IGNORED = "listed in `data.ignore`"
+IGNORED = "listed in `data.ignore`; if `init` put it there, a comment in params.yaml says why"
 
 
 @dataclass(frozen=True)
