@@ -75,7 +75,7 @@ def store(scratch, runs):
     project, rows = _promoted(scratch, "table", mixed_table, {"model": "mlp", "epochs": 1})
     rows.to_csv(scratch / "new.csv", index=False)
     asks = "status", "promote", "history", "predict"
-    row("runs in the store", "edit a variant", "nothing to do", *asks)
+    row("runs in the store", "edit a variant", "nothing to do", *asks, "status()", "ui")
     _time_commands(project, 1, runs)
     _copy_first_run(project, OLD_RUNS)
     _time_commands(project, OLD_RUNS, runs)
@@ -90,7 +90,25 @@ def _time_commands(project, stored, runs):
         return [measure(project, *command) for command in commands]
 
     costs = zip(*(each_command() for _ in range(runs)), strict=True)
-    row(f"{stored:,}", *(f"{median(cost).seconds:.1f} s" for cost in costs))
+    seconds = [median(cost).seconds for cost in costs]
+    seconds += [
+        statistics.median(ask(project) for _ in range(runs)) for ask in (_status_call, _ui_start)
+    ]
+    row(f"{stored:,}", *(f"{each:.1f} s" for each in seconds))
+
+
+def _status_call(project):
+    started = time.perf_counter()
+    bakeoff.Project(project).status()
+    return time.perf_counter() - started
+
+
+def _ui_start(project):
+    """Until the page is served."""
+    port, started = free_port(), time.perf_counter()
+    program = Path(sys.executable).with_name("bakeoff")
+    with serving([program, "ui", "--no-browser", "--port", port], port, "/", project):
+        return time.perf_counter() - started
 
 
 def _copy_first_run(project, count):

@@ -77,6 +77,7 @@ def each_step(scratch, name, write, rows, variants=1, **options):
         costs[stage] = sum(others, first)
     costs["nothing to do"] = measure(project, "dvc", "repro")
     costs["promote"] = measure(project, "bakeoff", "promote")
+    costs["status"] = measure(project, "bakeoff", "status")
     costs["predict"] = measure(project, "bakeoff", "predict", data, "--output", "answers.csv")
     typed = sum(path.stat().st_size for path in (project / "data/validated").iterdir()) / 2**20
     largest = max(costs, key=lambda step: costs[step].megabytes)
@@ -86,7 +87,8 @@ def each_step(scratch, name, write, rows, variants=1, **options):
 
 def _part(name, write, sizes, **options):
     def part(scratch, runs):
-        row("input", "init", *STAGES, "nothing to do", "promote", "predict", "peak MB, of allowed")
+        asks = "nothing to do", "promote", "status", "predict"
+        row("input", "init", *STAGES, *asks, "peak MB, of allowed")
         for rows in sizes:
             each_step(scratch, name, write, rows, **options)
 
