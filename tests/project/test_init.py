@@ -7,13 +7,15 @@ import pytest
 
 import bakeoff as package
 from bakeoff.config.errors import UserError
-from bakeoff.config.sections import read_yaml
+from bakeoff.config.sections import DataParams, read_yaml
 from bakeoff.data.reading import delimited
+from bakeoff.data.reading.source import find_source
 from bakeoff.data.validation.contract import load_contract
 from bakeoff.data.validation.inspection import inspect_data
 from bakeoff.params import load_params
 from bakeoff.project.creation import choices, writing
 from bakeoff.project.creation.survey import pixel_shape
+from bakeoff.project.creation.task import _count_labels
 from bakeoff.project.pins import requirements
 from bakeoff.workspace import dvc
 from bakeoff.workspace.installation import source_from
@@ -338,6 +340,16 @@ def test_ages_are_classes_if_the_task_or_their_type_says_so(init, tmp_path):
 def test_a_sorted_file_is_judged_by_all_of_its_rows(init, monkeypatch, target, task):
     monkeypatch.setattr(delimited, "BLOCK", 3000)
     assert init(houses(1200).assign(y=target), "--target", "y").data.task == task
+
+
+def test_a_wide_file_is_not_read_to_its_end_to_find_the_task(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 3000)  # Few rows a batch, as in a wide table.
+    path = tmp_path / "rows.csv"
+    houses(3000).assign(y=np.arange(3000) % 3).to_csv(path, index=False)
+    data = DataParams(folder=".", train=str(path), target="y")
+    counts = _count_labels(data, find_source(data.train))
+    assert set(counts) == {"0", "1", "2"}
+    assert 1000 <= counts.total() < 1500
 
 
 @pytest.mark.parametrize(

@@ -30,17 +30,19 @@ def settle_task(data: DataParams, source: Source) -> tuple[DataParams, str | Non
 
 def _count_labels(data: DataParams, source: Source) -> Counter[str]:
     """A file may be sorted by its target, so this reads on until more rows cannot matter."""
-    name, rows = str(data.target), Counter[str]()
+    name, rows, recent = str(data.target), Counter[str](), list[str]()
     for batch in read_batches(source, replace(options_of(data, [name]), sampling=True)):
         column = batch.column(name)  # If it is absent, validation says so.
         if column is None or batch.dialect.stated.get(column.name) in ("category", "nested"):
             break
-        cells = column.astype("str").fillna("").str.strip()
-        rows.update(cells.value_counts().to_dict())
-        half = len(cells) // 2
-        is_mixed = 2 <= len(rows) <= FEW and all(
-            part.nunique() == len(rows) for part in (cells.iloc[:half], cells.iloc[half:])
-        )
-        if len(rows) > 2 * LIMITS["classes"][0] or (is_mixed and len(cells) >= ENOUGH_ROWS):
+        cells = column.astype("str").fillna("").str.strip().tolist()
+        rows.update(cells)
+        if len(rows) > 2 * LIMITS["classes"][0]:
             break
+        recent += cells  # A batch of a wide table has too few rows to tell.
+        if len(recent) >= ENOUGH_ROWS:
+            halves = recent[: len(recent) // 2], recent[len(recent) // 2 :]
+            if 2 <= len(rows) <= FEW and all(len(set(half)) == len(rows) for half in halves):
+                break
+            recent = []
     return rows
