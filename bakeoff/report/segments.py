@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import batched, pairwise
 
 import numpy as np
 
@@ -71,8 +71,9 @@ def _ranges(column: str, values: Array, show: Callable[[Array], list[str]]) -> I
     if len(distinct) > RANGES:
         fifths = (starts + counts // 2) * RANGES // len(order)
         starts = starts[np.unique(fifths, return_index=True)[1]]
-    for start, stop in pairwise([*starts, len(order)]):
-        low, high = show(order[[start, stop - 1]])
+    spans = list(pairwise([*starts, len(order)]))
+    ends = show(order[[end for start, stop in spans for end in (start, stop - 1)]])
+    for (start, stop), (low, high) in zip(spans, batched(ends, 2, strict=True), strict=True):
         text = low if low == high else f"{low} to {high}"
         middle = order[(start + stop) // 2]
         yield Segment(column, order[start:stop], middle, text, _shares(start, stop, len(order)))
